@@ -1,0 +1,38 @@
+PYTHON ?= python3
+BIN := .venv/bin
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+export DVC_NO_ANALYTICS := 1
+
+.PHONY: repro test test-live lint lock
+
+repro: .venv/installed
+	@# DVC needs a git repository, which an unpacked archive lacks.
+	@test -e .git || git ls-files --error-unmatch dvc.yaml >/dev/null 2>&1 || git init --quiet
+	$(BIN)/dvc repro
+	@echo "The report is data/out/report.md. To use dvc and secgauge: . $(BIN)/activate"
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n auto
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs uv. One version of each package for every Python keeps dvc.lock the same everywhere.
+COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \
+	--fork-strategy fewest --no-header --no-annotate
+lock:
+	$(COMPILE) -o requirements.lock
+	$(COMPILE) -o requirements-dev.lock --extra dev --constraint requirements.lock
+
+.venv/installed: requirements.lock pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("secgauge needs Python 3.11 or newer: make PYTHON=python3.11")'
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --no-deps -r requirements.lock -e .
+	@touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.lock
+	$(BIN)/pip install --quiet --no-deps -r requirements-dev.lock
+	@touch $@

@@ -1,0 +1,1 @@
+"""Measure security scanners, models and audit agents."""

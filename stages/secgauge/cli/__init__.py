@@ -1,0 +1,1 @@
+"""One thin module per verb. This is the only code that prints or exits."""

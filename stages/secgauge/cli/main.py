@@ -1,0 +1,52 @@
+"""The `secgauge` command. Verbs import what they need when they run, to keep start-up short."""
+
+import logging
+import sys
+from typing import Any
+
+import click
+
+from secgauge.cli import doctor, estimate, run, show, stage
+from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
+from secgauge.report.markdown import one_line
+
+_RESUME = "Finished work is kept, and the same command resumes."
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(f"note: {one_line(record.getMessage())}", err=True)
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SecgaugeError as error:
+            failure = error
+        except KeyboardInterrupt:
+            failure = Incomplete("interrupted")
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            place = f"{error.filename}: " if error.filename else ""
+            failure = BadInput(f"{place}{error.strerror or error}; put that right and run again")
+        message = one_line(str(failure))
+        if isinstance(failure, Incomplete):
+            message = f"{message.rstrip('.')}. {_RESUME}"
+        click.echo(f"error: {message}", err=True)
+        sys.exit(failure.exit_code)
+
+
+@click.group(
+    cls=_Group,
+    commands=[run.run, show.show, estimate.estimate, doctor.doctor, stage.stage],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="secgauge")
+def main() -> None:
+    """Measure security scanners, models and audit agents.
+
+    Exit codes: 0 done; 2 bad input or settings; 3 incomplete, and the same command resumes it.
+    """
+    logging.getLogger("secgauge").handlers = [_Notes(logging.WARNING)]

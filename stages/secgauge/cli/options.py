@@ -1,0 +1,112 @@
+"""The options that describe one system on one dataset, and the settings that they stand for."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
+
+import click
+
+from secgauge import tracks
+from secgauge.core.errors import BadInput, suggest
+
+if TYPE_CHECKING:
+    from secgauge.tracks.settings import TrackSettings
+
+F = TypeVar("F", bound=Callable[..., Any])
+Values = dict[str, Any]
+
+
+def one_off_options(required: bool) -> Callable[[F], F]:
+    options = [
+        click.argument("track", type=click.Choice(tracks.TRACKS), required=required),
+        click.option("--data", metavar="PATH", required=required, help="The dataset."),
+        click.option("--format", metavar="NAME", help="Its format, if not our own JSONL or CSV."),
+        click.option("--system", metavar="KIND[:ARG]", required=required, help="What to measure."),
+        click.option("--judge", metavar="KIND[:ARG]", help="Who judges, in a track that has one."),
+        click.option(
+            "--set",
+            "assignments",
+            metavar="KEY=VALUE",
+            multiple=True,
+            help="Any key that params.yaml takes for the dataset, track, system or judge.",
+        ),
+    ]
+
+    def decorate(command: F) -> F:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return decorate
+
+
+def one_off_settings(
+    track: str,
+    data: str,
+    format: str | None,
+    system: str,
+    judge: str | None,
+    assignments: Sequence[str],
+) -> "TrackSettings":
+    from secgauge.core.validation import validate
+    from secgauge.providers.settings import Served
+    from secgauge.tracks.settings import Dataset
+
+    model = tracks.settings_model(track)
+    dataset: Values = {"path": data, "format": format}
+    kinds = [_kind("--system", system, model.system_kinds)]
+    whole: Values = {"datasets": {"it": dataset}, "systems": {"it": kinds[0][1]}}
+    if judge is not None:
+        if model.judge_kinds is None:
+            raise BadInput(f"--judge: the {track} track has no judge; leave it out")
+        kinds.append(_kind("--judge", judge, model.judge_kinds))
+        whole["judge"] = kinds[1][1]
+    for kind, values in kinds:
+        if issubclass(kind, Served) and (url := kind.url_from_environment()):
+            values["base_url"] = url
+    # A key goes to the first of these that has it.
+    owners = [(model, whole), *kinds, (Dataset, dataset)]
+    for assignment in assignments:
+        _assign(assignment, owners)
+    try:
+        return validate(model, whole, "")
+    except BadInput as error:
+        raise BadInput(re.sub(r"^(datasets|systems)\.it(\.|: )", "", str(error))) from None
+
+
+def _kind(option: str, text: str, union: Any) -> tuple[Any, Values]:
+    known = {
+        get_args(model.model_fields["kind"].annotation)[0]: model
+        for model in get_args(union) or [union]
+    }
+    name, colon, argument = text.partition(":")
+    if name not in known:
+        raise BadInput(f"{option}: unknown kind {name!r}; {suggest(name, known)}")
+    model = known[name]
+    if colon and model.main_setting is None:
+        raise BadInput(f"{option}: {name} takes nothing after a colon; remove it")
+    if not argument and model.main_setting and model.model_fields[model.main_setting].is_required():
+        raise BadInput(f"{option}: write {name}:{model.main_setting.upper()}")
+    return model, {"kind": name} | ({model.main_setting: argument} if colon else {})
+
+
+def _assign(assignment: str, owners: Sequence[tuple[Any, Values]]) -> None:
+    from secgauge.pipeline.params import read_yaml
+
+    key, equals, text = (part.strip() for part in assignment.partition("="))
+    if not equals:
+        raise BadInput(f"--set {key}: has no value; write {key}=VALUE")
+    *folders, last = parts = key.split(".")
+    places = {name: values for model, values in reversed(owners) for name in model.model_fields}
+    for fixed in ("datasets", "systems", "kind", "private"):
+        places.pop(fixed, None)
+    if parts[0] not in places:
+        raise BadInput(f"--set: unknown key {parts[0]!r}; {suggest(parts[0], places)}")
+    values = places[parts[0]]
+    for folder in folders:
+        values = values.setdefault(folder, {})
+        if not isinstance(values, dict):
+            raise BadInput(f"--set {key}: {folder} has no keys inside it; write {folder}=VALUE")
+    # A known key's type turns its text into a number, so that version=1.10 stays as typed.
+    as_yaml = "extra" in folders or text == "null" or (text[:1] in "[{" and last != "reply")
+    values[last] = read_yaml(text, f"--set {key}") if as_yaml and text else text

@@ -1,0 +1,66 @@
+"""Showing a session's progress: a bar on a terminal, and a rare line anywhere else."""
+
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import click
+
+from secgauge.runner.progress import Progress
+
+_SECONDS_BETWEEN_LINES = 30
+
+
+@contextmanager
+def watch(progress: Progress) -> Iterator[None]:
+    start = time.monotonic()
+
+    def status() -> str:
+        rate = progress.calls / max(time.monotonic() - start, 1e-3)
+        spent = "unknown" if progress.spent_usd is None else f"${progress.spent_usd:.4f}"
+        return (
+            f"{progress.done}/{progress.total} done, {progress.calls} calls ({rate:.1f}/s), "
+            f"{progress.retries} retries, spend {spent if progress.calls else 'none'}"
+        )
+
+    try:
+        with (_bar if sys.stderr.isatty() else _lines)(progress, status):
+            yield
+    finally:
+        if progress.calls or progress.retries:
+            click.echo(f"{progress.title}: {status()}", err=True)
+
+
+@contextmanager
+def _bar(progress: Progress, status: Callable[[], str]) -> Iterator[None]:
+    from rich.console import Console
+    from rich.live import Live
+    from rich.progress_bar import ProgressBar
+    from rich.table import Table
+    from rich.text import Text
+
+    def row() -> Table:
+        grid = Table.grid(padding=(0, 1))
+        bar = ProgressBar(progress.total, progress.done, width=20)
+        grid.add_row(Text(progress.title), bar, Text(status()))
+        return grid
+
+    with Live(get_renderable=row, console=Console(stderr=True), transient=True):
+        yield
+
+
+@contextmanager
+def _lines(progress: Progress, status: Callable[[], str]) -> Iterator[None]:
+    finished = threading.Event()
+
+    def report() -> None:
+        while not finished.wait(_SECONDS_BETWEEN_LINES):
+            click.echo(f"{progress.title}: {status()}", err=True)
+
+    threading.Thread(target=report, daemon=True).start()
+    try:
+        yield
+    finally:
+        finished.set()

@@ -1,0 +1,29 @@
+"""`secgauge run`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from secgauge import tracks
+from secgauge.cli.options import one_off_options, one_off_settings
+
+
+@click.command()
+@one_off_options(required=True)
+@click.option("--out", required=True, metavar="DIR", type=Path, help="Where to put the results.")
+def run(out: Path, **options: Any) -> None:
+    """Score one system on one dataset, without DVC.
+
+    \b
+    secgauge run advisory --data all.zip --format osv --system openai:gpt-5 --out gpt
+    secgauge run scanner --data secrets.jsonl --system sarif:gitleaks.sarif --out gitleaks
+    """
+    settings = one_off_settings(**options)
+
+    from secgauge.cli.progress import watch
+    from secgauge.pipeline import layout, oneoff
+    from secgauge.runner.session import Runner
+
+    runner = Runner(layout.journal_root(), options["track"], watch)
+    click.echo(oneoff.run(tracks.load(options["track"]), settings, runner, out).markdown())

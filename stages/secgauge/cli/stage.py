@@ -1,0 +1,81 @@
+"""`secgauge stage`, the commands of dvc.yaml."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from secgauge import tracks
+
+if TYPE_CHECKING:
+    from secgauge.pipeline.stages import Stages
+
+_track = click.argument("track", type=click.Choice(tracks.TRACKS))
+_pay_again = click.option(
+    "--pay-again",
+    is_flag=True,
+    envvar="SECGAUGE_PAY_AGAIN",
+    help="Call the model even if dvc.lock names responses that cannot be fetched.",
+)
+
+
+def _stages(track: str, pay_again: bool = False) -> "Stages":
+    from secgauge.cli.progress import watch
+    from secgauge.pipeline.layout import journal_root
+    from secgauge.pipeline.stages import Stages
+    from secgauge.runner.session import Runner
+
+    return Stages(track, Runner(journal_root(), watch=watch), pay_again)
+
+
+@click.group()
+def stage() -> None:
+    """Run one stage. `dvc repro` calls these."""
+
+
+@stage.command()
+def plan() -> None:
+    """Check params.yaml and fingerprint the other stages."""
+    from secgauge.pipeline.plan import plan
+
+    plan()
+
+
+@stage.command()
+@_track
+@click.argument("dataset")
+def prepare(track: str, dataset: str) -> None:
+    """Turn a raw dataset into cases."""
+    _stages(track).prepare(dataset)
+
+
+@stage.command()
+@_track
+@click.argument("system")
+@_pay_again
+def predict(track: str, system: str, pay_again: bool) -> None:
+    """Get a system's answers."""
+    _stages(track, pay_again).predict(system)
+
+
+@stage.command()
+@_track
+@click.argument("system")
+@_pay_again
+def judge(track: str, system: str, pay_again: bool) -> None:
+    """Get the judge's verdicts on a system's answers."""
+    _stages(track, pay_again).judge(system)
+
+
+@stage.command()
+@_track
+def score(track: str) -> None:
+    """Grade a track's systems and write their metrics."""
+    _stages(track).score()
+
+
+@stage.command()
+def report() -> None:
+    """Write the report."""
+    from secgauge.pipeline.report import report
+
+    report()

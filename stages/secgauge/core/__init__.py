@@ -1,0 +1,1 @@
+"""Records, settings, errors and files: what every other package stands on."""

@@ -1,0 +1,143 @@
+"""Reading the findings of a SARIF 2.1.0 report."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ConfigDict
+from pydantic.alias_generators import to_camel
+
+from secgauge.core.errors import BadInput
+from secgauge.core.records import Record, read_document
+
+
+class _Node(Record):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+class _Message(_Node):
+    text: str = ""
+
+
+class _ArtifactLocation(_Node):
+    uri: str | None = None
+    index: int = -1
+
+
+class _Region(_Node):
+    start_line: int | None = None
+
+
+class _PhysicalLocation(_Node):
+    artifact_location: _ArtifactLocation = _ArtifactLocation()
+    region: _Region = _Region()
+
+
+class _Location(_Node):
+    physical_location: _PhysicalLocation = _PhysicalLocation()
+
+
+class _Configuration(_Node):
+    level: str = "warning"
+
+
+class _Rule(_Node):
+    id: str = ""
+    short_description: _Message = _Message()
+    default_configuration: _Configuration = _Configuration()
+    properties: dict[str, Any] = {}
+
+
+class _Suppression(_Node):
+    status: str = "accepted"
+
+
+class _Result(_Node):
+    rule_id: str | None = None
+    rule_index: int = -1
+    kind: str = "fail"
+    level: str | None = None
+    baseline_state: str | None = None
+    message: _Message = _Message()
+    locations: list[_Location] | None = None
+    suppressions: list[_Suppression] | None = None
+    properties: dict[str, Any] = {}
+
+    def stands(self) -> bool:
+        """Whether the tool would show this to its user as a problem."""
+        return (
+            self.kind not in ("pass", "notApplicable")
+            and self.baseline_state != "absent"
+            and not any(each.status == "accepted" for each in self.suppressions or ())
+        )
+
+
+class _Driver(_Node):
+    name: str
+    rules: list[_Rule] | None = None
+
+
+class _Tool(_Node):
+    driver: _Driver
+
+
+class _Invocation(_Node):
+    execution_successful: bool = True
+
+
+class _Artifact(_Node):
+    location: _ArtifactLocation = _ArtifactLocation()
+
+
+class _Run(_Node):
+    tool: _Tool
+    results: list[_Result] | None = None
+    invocations: list[_Invocation] = []
+    artifacts: list[_Artifact] = []
+
+
+class _Log(_Node):
+    runs: list[_Run] | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    title: str
+    message: str
+    uri: str | None
+    line: int | None
+    level: str
+    security_severity: str | None
+
+
+def read_sarif(path: Path) -> list[Finding]:
+    """The findings that stand. A scan that failed is an error, never an empty list."""
+    runs = read_document(path, _Log).runs
+    if not runs:
+        raise BadInput(f"{path}: no `runs`, so it is no SARIF report; ask the tool for SARIF")
+    for run in runs:
+        # SARIF leaves `results` out, rather than empty, when the analysis did not happen.
+        if run.results is None or not all(each.execution_successful for each in run.invocations):
+            raise BadInput(f"{path}: {run.tool.driver.name} did not finish its scan; run it again")
+    return [finding for run in runs for finding in _findings(run)]
+
+
+def _findings(run: _Run) -> Iterator[Finding]:
+    by_index = dict(enumerate(run.tool.driver.rules or ()))
+    by_id = {rule.id: rule for rule in by_index.values()}
+    uris = {index: artifact.location.uri for index, artifact in enumerate(run.artifacts)}
+    for result in filter(_Result.stands, run.results or ()):
+        rule = by_id.get(result.rule_id or "") or by_index.get(result.rule_index) or _Rule()
+        place = (result.locations or [_Location()])[0].physical_location
+        score = (rule.properties | result.properties).get("security-severity")
+        yield Finding(
+            rule=result.rule_id or rule.id,
+            title=rule.short_description.text,
+            message=result.message.text,
+            uri=place.artifact_location.uri or uris.get(place.artifact_location.index),
+            line=place.region.start_line,
+            level=result.level or rule.default_configuration.level,
+            security_severity=score if isinstance(score, str) else None,
+        )

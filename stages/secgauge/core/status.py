@@ -1,0 +1,22 @@
+"""What became of a case."""
+
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    """A network error or a crash has no status: it leaves the case open and stops the stage."""
+
+    OK = "ok"
+    REFUSED = "refused"
+    TRUNCATED = "truncated"
+    UNPARSABLE = "unparsable"
+    TOO_LONG = "too_long"
+    UNRECORDED = "unrecorded"
+    UNGRADED = "ungraded"
+
+
+UNKNOWN = (Status.UNRECORDED, Status.UNGRADED)
+"""Nobody knows whether these cases were right, so they give a score bounds and no value."""
+
+CUT_SHORT = (Status.TRUNCATED, Status.TOO_LONG)
+"""These count as wrong, but a larger limit might have changed that."""

@@ -1,0 +1,59 @@
+"""Parquet files with a declared schema and a format version."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from secgauge.core.errors import BadInput
+from secgauge.core.files import check_format
+
+FORMAT_VERSION = 1
+_METADATA = b"secgauge"
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pl.DataFrame
+    about: Mapping[str, Any] = field(default_factory=dict)
+    """What made the rows, kept in the file's metadata."""
+
+
+@dataclass(frozen=True)
+class Schema:
+    name: str
+    key: Sequence[str]
+    columns: Sequence[tuple[str, pa.DataType]]
+
+    def frame(self, rows: Sequence[Row]) -> pl.DataFrame:
+        """`rows` in key order. A column that a row leaves out is null."""
+        return pl.DataFrame(pa.Table.from_pylist(rows, pa.schema(self.columns))).sort(self.key)
+
+    def parquet(self, table: Table) -> bytes:
+        """The same bytes for the same rows, whatever their order and the number of threads."""
+        header = {"format": FORMAT_VERSION, "table": self.name, "about": table.about}
+        schema = pa.schema(self.columns, {_METADATA: json.dumps(header, sort_keys=True)})
+        rows = table.frame.select(schema.names).sort(self.key).rechunk().to_arrow()
+        sink = pa.BufferOutputStream()
+        pq.write_table(rows.cast(schema), sink, compression="zstd", row_group_size=65_536)
+        return bytes(sink.getvalue())
+
+
+def read_table(path: Path) -> Table:
+    remedy = "run `dvc pull` or `dvc repro`"
+    if not path.is_file():
+        raise BadInput(f"{path} does not exist; {remedy}")
+    try:
+        with pq.ParquetFile(path) as file:
+            header = json.loads(file.schema_arrow.metadata[_METADATA])
+            check_format(header["format"], FORMAT_VERSION, path)
+            return Table(pl.DataFrame(file.read()), header["about"])
+    except (pa.ArrowException, KeyError, TypeError):
+        raise BadInput(f"{path} is not a whole secgauge table; {remedy}") from None

@@ -1,0 +1,1 @@
+"""Verdicts, and turning a model judge's votes into them."""

@@ -1,0 +1,16 @@
+"""What a judge can say of a finding beside a truth."""
+
+from enum import StrEnum
+
+
+class Verdict(StrEnum):
+    """From the weakest to the strongest."""
+
+    NONE = "none"
+    PARTIAL = "partial"
+    """The same root cause."""
+    EXACT = "exact"
+    """The same root cause, attack scenario and impact."""
+
+
+LEVELS = tuple(Verdict)

@@ -1,0 +1,50 @@
+"""Where a workspace keeps things. dvc.yaml names the same folders."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from secgauge.core.digest import digest, digest_bytes
+from secgauge.core.files import replace_folder
+
+OUT = Path("data/out")
+PRIVATE = OUT / "private"
+SYSTEMS = Path("data/systems")
+METRICS = Path("metrics")
+REPORT = OUT / "report.md"
+
+# `dvc pull` fails on an output that was never pushed, unless the remote holds the same content
+# under another name. So a private output with nothing private in it holds just this file, and
+# `plan` has one such folder that is pushed.
+BLANK = {"README": b"Outputs of private datasets stand beside this file. `dvc push` leaves them.\n"}
+PUSHED_BLANK = PRIVATE / "blank"
+
+_KEPT_IN = {"prepare": "cases", "predict": "predictions", "judge": "verdicts"}
+
+
+def journal_root() -> Path:
+    """`dvc exp run --temp` works in a folder that it deletes, and names the real one."""
+    return Path(os.environ.get("DVC_ROOT", ".")) / ".secgauge" / "journal"
+
+
+@dataclass(frozen=True)
+class Outs:
+    """A stage's two output folders: the one that is pushed, and the one that is not."""
+
+    path: Path
+
+    @classmethod
+    def of(cls, verb: str, track: str, name: str = "") -> "Outs":
+        return cls(Path(track, _KEPT_IN[verb], name) if verb in _KEPT_IN else Path("grades", track))
+
+    def folder(self, private: bool) -> Path:
+        return (PRIVATE if private else OUT) / self.path
+
+    def write(self, public: Mapping[str, bytes], private: Mapping[str, bytes]) -> None:
+        if private:
+            # Through this file, later stages notice a private change with one dependency.
+            whole = digest({name: digest_bytes(content) for name, content in private.items()})
+            public = {**public, "private.digest": f"{whole}\n".encode()}
+        replace_folder(self.folder(private=True), {**BLANK, **private})
+        replace_folder(self.folder(private=False), public)

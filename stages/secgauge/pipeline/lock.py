@@ -1,0 +1,82 @@
+"""What we need of dvc.lock: the responses that it points to, and dropping removed stages."""
+
+import json
+import logging
+import re
+from collections.abc import Collection
+from io import BytesIO
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from secgauge import tracks
+from secgauge.core.files import read_text, write_files
+from secgauge.pipeline.layout import journal_root
+from secgauge.pipeline.params import read_yaml
+
+LOCK = Path("dvc.lock")
+_OUR_STAGES = re.compile(
+    rf"^  ((?:prepare|predict|judge)-(?:{'|'.join(tracks.TRACKS)})@[\w-]+):$", re.MULTILINE
+)
+
+log = logging.getLogger(__name__)
+
+
+def stage_name(verb: str, track: str, name: str) -> str:
+    return f"{verb}-{track}@{name}"
+
+
+def forget_stages(current: Collection[str]) -> None:
+    """DVC keeps a removed stage in the lock for ever."""
+    text = read_text(LOCK) if LOCK.exists() else ""
+    removed = [stage for stage in _OUR_STAGES.findall(text) if stage not in current]
+    if not removed:
+        return
+    yaml = YAML()
+    lock = yaml.load(text)
+    for stage in removed:
+        # The system may only have been renamed, and must not be paid for again.
+        if not stage.startswith("prepare") and not adopt_responses(stage):
+            log.warning(
+                "%s is dropped; its outputs were in neither DVC's cache nor the remote", stage
+            )
+        del lock["stages"][stage]
+    buffer = BytesIO()
+    yaml.dump(lock, buffer)
+    write_files(LOCK.parent, {LOCK.name: buffer.getvalue()})
+
+
+def adopt_responses(stage: str) -> bool:
+    """Copy a stage's locked responses into the journal. False if some could not be read."""
+    from secgauge.runner.journal import EXPORT_SUFFIX, Export, adopt
+
+    lock = read_yaml(read_text(LOCK), LOCK) if LOCK.exists() else None
+    outs = ((lock or {}).get("stages", {}).get(stage) or {}).get("outs", [])
+    if not outs:
+        return True
+    from dvc.repo import Repo
+
+    whole = True
+    with Repo() as repo:
+        for out in outs:
+            listing = _fetch(repo, out["md5"])
+            # A private output is never shared, so its absence is no sign of a missed pull.
+            whole &= listing is not None or "/private/" in out["path"]
+            for file in json.loads(listing or "[]"):
+                if file["relpath"].endswith(EXPORT_SUFFIX):
+                    if content := _fetch(repo, file["md5"]):
+                        adopt(journal_root(), Export.parse(content, file["relpath"]))
+                    whole &= content is not None
+    return whole
+
+
+def _fetch(repo: Any, md5: str) -> bytes | None:
+    """An object from DVC's cache or default remote; the workspace's copy may be of another day."""
+    for open_store in (lambda: repo.cache.local, repo.cloud.get_remote_odb):
+        try:
+            found = open_store().get(md5)
+            return bytes(found.fs.cat_file(found.path))
+        except Exception:  # Each of DVC's back ends fails in its own way.
+            log.debug("%s could not be read", md5, exc_info=True)
+    return None

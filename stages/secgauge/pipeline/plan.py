@@ -1,0 +1,106 @@
+"""The first stage: check params.yaml, and write the fingerprints that later stages depend on.
+
+DVC reruns a stage when its fingerprint changes, so a fingerprint holds exactly what can change
+the stage's result: its settings, its files and its code.
+"""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import secgauge
+from secgauge import tracks
+from secgauge.core.digest import digest, digest_path
+from secgauge.core.errors import BadInput
+from secgauge.core.files import json_bytes, replace_folder
+from secgauge.pipeline import layout, lock
+from secgauge.pipeline.layout import Outs
+from secgauge.pipeline.params import PARAMS, load_params
+from secgauge.tracks.settings import TrackSettings
+
+_LIBRARIES = ("cvss", "jinja2", "numpy", "polars", "pyarrow", "univers")
+
+
+def plan() -> None:
+    params = load_params()
+    for track, settings in params.items():
+        _check_visible(track, settings)
+    code = _code_digests()
+    plans = {track: _fingerprints(settings, code[track]) for track, settings in params.items()}
+    lock.forget_stages({stage for track in params for stage in _stages(track, params[track])})
+    for track, settings in params.items():
+        replace_folder(layout.OUT / track / "plan", plans[track])
+        _remove_leftovers(track, settings)
+    replace_folder(layout.PUSHED_BLANK, layout.BLANK)
+
+
+def _members(settings: TrackSettings) -> dict[str, Mapping[str, Any]]:
+    judged = settings.systems if settings.judge_kinds else {}
+    return {"prepare": settings.datasets, "predict": settings.systems, "judge": judged}
+
+
+def _stages(track: str, settings: TrackSettings) -> Iterator[str]:
+    for verb, members in _members(settings).items():
+        yield from (lock.stage_name(verb, track, name) for name in members)
+
+
+def _fingerprints(settings: TrackSettings, code: str) -> dict[str, bytes]:
+    plans: dict[str, Any] = {"score": settings.scoring()}
+    for name, dataset in settings.datasets.items():
+        plans[f"prepare/{name}"] = dataset.fingerprint()
+    for name, system in settings.systems.items():
+        datasets = {"datasets": settings.datasets_of(system)}
+        plans[f"predict/{name}"] = settings.predicting(system) | datasets
+        if settings.judge_kinds:
+            plans[f"judge/{name}"] = settings.judging(system)
+    return {f"{name}.json": json_bytes(each | {"code": code}) for name, each in plans.items()}
+
+
+def _code_digests() -> dict[str, str]:
+    """For each track: the whole package but the other tracks, and the libraries that shape data."""
+    package = Path(secgauge.__file__).parent
+    parts = [*package.iterdir(), *(package / "tracks").iterdir()]
+    digests = {
+        part.relative_to(package).as_posix(): digest_path(part)
+        for part in parts
+        if part.name not in ("tracks", "__pycache__", ".DS_Store")
+    }
+    own = {track: digests.pop(f"tracks/{track}") for track in tracks.TRACKS}
+    libraries = [version(name) for name in _LIBRARIES]
+    return {track: digest([own[track], digests, libraries]) for track in tracks.TRACKS}
+
+
+def _check_visible(track: str, settings: TrackSettings) -> None:
+    """Refuse whatever could change without DVC noticing, and so leave a stale score current."""
+    for name, system in settings.systems.items():
+        for key in system.pins:
+            if getattr(system, key) is None:
+                raise BadInput(
+                    f"{PARAMS}: {track}.systems.{name}.{key}: missing; "
+                    "add it, so that an upgrade of the tool reruns it"
+                )
+    for path in settings.user_files():
+        inside = Path(os.path.relpath(path))
+        if not inside.is_relative_to(layout.SYSTEMS):
+            raise BadInput(
+                f"{PARAMS}: {track}: DVC would not notice a change to {path}; "
+                f"move it, or link to the file, under {layout.SYSTEMS}/"
+            )
+        below = [each for each in inside.parents if layout.SYSTEMS in each.parents]
+        for link in (*below, inside, *inside.rglob("*")):
+            if link.is_symlink() and link.is_dir():
+                raise BadInput(
+                    f"{PARAMS}: {track}: DVC does not follow the link to a folder at {link}; "
+                    "copy the folder, or link to each of its files"
+                )
+
+
+def _remove_leftovers(track: str, settings: TrackSettings) -> None:
+    for verb, members in _members(settings).items():
+        for private in (False, True):
+            for folder in Outs.of(verb, track).folder(private).glob("*/"):
+                if folder.is_dir() and folder.name not in members:
+                    shutil.rmtree(folder)

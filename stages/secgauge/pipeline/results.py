@@ -1,0 +1,71 @@
+"""Opening one system's stored results, from the workspace or from a run's folder."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from secgauge import tracks
+from secgauge.core.errors import BadInput, suggest
+from secgauge.core.tables import Row, read_table
+from secgauge.pipeline.layout import Outs
+from secgauge.pipeline.params import PARAMS, load_params
+from secgauge.tracks.track import Track
+
+
+@dataclass(frozen=True)
+class Results:
+    track: Track[Any]
+    cases: Path
+    predictions: Path
+    grades: Path
+
+    def wrong(self) -> pl.DataFrame:
+        """Worst first, and then the cases whose outcome is unknown."""
+        grades = read_table(self.grades).frame.filter(pl.col("loss").ne_missing(0))
+        worst_first = grades.sort("loss", descending=True, nulls_last=True, maintain_order=True)
+        return worst_first.select(self.track.shown)
+
+    def case(self, case_id: str) -> Iterator[tuple[str, Row]]:
+        cases = read_table(self.cases).frame
+        found = cases.filter(case_id=case_id).to_dicts()
+        if not found:
+            raise BadInput(f"there is no case {case_id!r}; {suggest(case_id, cases['case_id'])}")
+        yield "case", found[0]
+        asked = self.track.inputs[0]
+        predictions = read_table(self.predictions).frame.filter(pl.col(asked) == found[0][asked])
+        yield from (("prediction", row) for row in predictions.to_dicts())
+        grades = read_table(self.grades).frame.filter(case_id=case_id)
+        yield from (("grade", row) for row in grades.to_dicts())
+
+
+def open_results(source: str) -> Results:
+    cases, predictions, grades = (
+        Path(source, f"{name}.parquet") for name in ("cases", "predictions", "grades")
+    )
+    if grades.is_file():
+        return Results(tracks.load(read_table(cases).about["track"]), cases, predictions, grades)
+    if not PARAMS.exists():
+        raise BadInput(f"{source} has no grades.parquet; name a folder that `secgauge run` wrote")
+    known = {
+        (track, dataset, name): settings.datasets[dataset].private
+        for track, settings in load_params().items()
+        for name, system in settings.systems.items()
+        for dataset in settings.datasets_of(system)
+    }
+    *scope, system = source.split("/")
+    fits = [key for key in known if key[2] == system and set(scope) <= set(key[:2])]
+    if len(fits) != 1:
+        problem = "ambiguous" if fits else "neither a run's folder nor a system"
+        names = ["/".join(key) for key in fits or known]
+        raise BadInput(f"{source!r} is {problem}; use one of: {', '.join(names)}")
+    track, dataset, name = fits[0]
+    private = known[fits[0]]
+    return Results(
+        tracks.load(track),
+        Outs.of("prepare", track, dataset).folder(private) / f"{dataset}.parquet",
+        Outs.of("predict", track, name).folder(private) / f"{dataset}.parquet",
+        Outs.of("score", track).folder(private) / dataset / name / "grades.parquet",
+    )

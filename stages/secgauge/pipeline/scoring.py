@@ -1,0 +1,145 @@
+"""Scoring systems on one dataset: grades, metrics, marks, signatures and controls."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from secgauge.core.digest import digest, short
+from secgauge.core.errors import BadInput
+from secgauge.core.status import CUT_SHORT, UNKNOWN, Status
+from secgauge.core.tables import Table
+from secgauge.pipeline.measuring import BREAKDOWN, ENDS, Measured, flatten
+from secgauge.report.scoreboard import Entry, Scoreboard
+from secgauge.tracks.settings import TrackSettings
+from secgauge.tracks.track import Evidence, Track
+
+_UNRANKED = {"incomplete", "partial", "mock", "estimate", "control"}
+_FAULTS = [status for status in Status if status is not Status.OK]
+
+Values = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Score:
+    values: Values
+    headline: Values
+    """The few values that are committed."""
+    files: dict[str, bytes]
+    recorded_with: str | None
+
+
+class Scorer:
+    def __init__(self, track: Track[Any], cases: Table, settings: TrackSettings) -> None:
+        self._track, self._cases, self._settings = track, cases, settings
+        self._metrics = track.metrics(settings)
+        self._headline = [metric for metric in self._metrics if metric.headline]
+        self.controls = {
+            name: self._control(name, evidence)
+            for name, evidence in track.controls(cases.frame, settings).items()
+        }
+
+    def score(self, predictions: Table, verdicts: Table | None) -> Score:
+        track = self._track
+        self._check_fit(predictions)
+        evidence = Evidence(
+            self._cases.frame, predictions.frame, verdicts.frame if verdicts else None
+        )
+        grades = track.grade(evidence, self._settings).sort(track.grades.key)
+        measured = Measured(track, grades, self._settings)
+        overall = measured.overall(self._metrics)
+        values = self._values(
+            grades, flatten(overall), predictions.about, verdicts.about if verdicts else None
+        )
+        values["beats_controls"] = self._beats_controls(values[track.primary])
+        about = {"signature": values["signature"]}
+        breakdown = BREAKDOWN.frame(overall + measured.sliced(self._headline))
+        files = {
+            "grades.parquet": track.grades.parquet(Table(grades, about)),
+            "breakdown.parquet": BREAKDOWN.parquet(Table(breakdown, about)),
+        }
+        return Score(values, self._committed(values), files, predictions.about.get("recorded_with"))
+
+    def scoreboard(self, title: str, scores: Mapping[str, Score]) -> Scoreboard:
+        track = self._track
+        return Scoreboard(
+            title=title,
+            credits={key: self._cases.about[key] for key in ("origin", "licence", "labelled_by")},
+            primary=track.primary,
+            lower_is_better=track.lower_is_better,
+            columns=[metric.name for metric in self._headline],
+            systems=[
+                Entry(name, it.values, it.recorded_with, track.details(it.values, self._settings))
+                for name, it in sorted(scores.items())
+            ],
+            controls=[Entry(name, values) for name, values in self.controls.items()],
+        )
+
+    def _check_fit(self, predictions: Table) -> None:
+        key = self._track.inputs[0]
+        if set(predictions.frame[key]) != set(self._cases.frame[key]):
+            raise BadInput("the predictions are for other cases than these; run `dvc repro`")
+
+    def _control(self, name: str, evidence: Evidence) -> Values:
+        grades = self._track.grade(evidence, self._settings)
+        rates = flatten(Measured(self._track, grades, self._settings).overall(self._headline))
+        about = {"version": name, "cost_usd": 0.0, "marks": ["control"]}
+        return self._committed(self._values(grades, rates, about, None))
+
+    def _values(
+        self,
+        grades: pl.DataFrame,
+        rates: Values,
+        system: Mapping[str, Any],
+        judge: Mapping[str, Any] | None,
+    ) -> Values:
+        def cases_with(*statuses: Status) -> int:
+            return grades.filter(pl.col("status").is_in(statuses))["case_id"].n_unique()
+
+        cases = self._cases.frame
+        faults = {status.value: cases_with(status) for status in _FAULTS}
+        marks = {*self._cases.about["marks"], *system["marks"], *(judge["marks"] if judge else ())}
+        if any(faults[status] for status in (*UNKNOWN, *CUT_SHORT)):
+            marks.add("incomplete")
+        costs = {"cost_usd": system["cost_usd"]}
+        if judge:
+            costs["judge_cost_usd"] = judge["cost_usd"]
+        return {
+            "cases": len(cases),
+            "clusters": cases["cluster"].n_unique(),
+            "answered": len(cases) - cases_with(*set(_FAULTS) - {Status.UNGRADED}),
+            **faults,
+            **rates,
+            **{key: None if cost is None else round(cost, 9) for key, cost in costs.items()},
+            "ranked": not marks & _UNRANKED,
+            "marks": ",".join(sorted(marks)) or None,
+            "signature": self._signature(system, judge),
+        }
+
+    def _signature(self, system: Mapping[str, Any], judge: Mapping[str, Any] | None) -> str:
+        floors = self._settings.scoring()
+        parts = {
+            "data": self._cases.about["digest"],
+            "system": system["version"],
+            "prompt": system.get("prompt"),
+            "judge": judge and judge["version"],
+            "floors": floors and short(digest(floors)),
+        }
+        return " ".join(f"{name}={part}" for name, part in parts.items() if part)
+
+    def _beats_controls(self, value: float | None) -> bool | None:
+        primary = self._track.primary
+        rivals = [each[primary] for name, each in self.controls.items() if name != "perfect"]
+        rivals = [rival for rival in rivals if rival is not None]
+        if value is None or not rivals:
+            return None
+        return bool(value < min(rivals) if self._track.lower_is_better else value > max(rivals))
+
+    def _committed(self, values: Values) -> Values:
+        """The headline metrics, the primary's interval, and the faults that occurred."""
+        dropped = {metric.name for metric in self._metrics if not metric.headline}
+        dropped |= {status.value for status in _FAULTS if not values[status]}
+        others = [metric.name for metric in self._metrics if metric.name != self._track.primary]
+        dropped |= {f"{name}_{end}" for name in others for end in ENDS}
+        return {key: value for key, value in values.items() if key not in dropped}

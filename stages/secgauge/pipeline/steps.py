@@ -1,0 +1,91 @@
+"""Prepare, predict and judge for one dataset, in memory."""
+
+from typing import Any
+
+import polars as pl
+
+from secgauge.core.digest import digest, digest_bytes, short
+from secgauge.core.errors import BadInput, suggest
+from secgauge.core.files import read_text
+from secgauge.core.records import unique
+from secgauge.core.settings import Kind
+from secgauge.core.tables import Table
+from secgauge.runner.session import Runner
+from secgauge.tracks.settings import Dataset, TrackSettings
+from secgauge.tracks.track import Evidence, Output, Track
+
+
+def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Table:
+    """The chosen cases of a dataset, checked and in a stable order."""
+    path = dataset.path
+    if dataset.format is None and (path.is_dir() or path.suffix.lower() == ".zip"):
+        formats = " or ".join(settings.formats)
+        raise BadInput(f"{path} is no JSONL or CSV file; if it is {formats}, give that as `format`")
+    rows = [row for _, row in unique(track.read(dataset, settings), lambda row: row["case_id"])]
+    if not rows:
+        raise BadInput(f"{path}: has no cases; add one, or check the path and the `format`")
+    chosen = _choose(track, track.cases.frame(rows), dataset)
+    cases = _sample(chosen, track.inputs[0], dataset)
+    # What is derived from these columns stays out, so that our own code cannot change the digest.
+    content = cases.select(*dict.fromkeys(["case_id", "cluster", *track.inputs, *track.truth]))
+    about = {
+        "track": track.name,
+        "digest": short(digest_bytes(content.write_ndjson().encode())),
+        "marks": ["partial"] if len(cases) < len(chosen) else [],
+    }
+    return Table(cases, about | dataset.model_dump(include={"origin", "licence", "labelled_by"}))
+
+
+def _choose(track: Track[Any], cases: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
+    keep = pl.lit(True)
+    if dataset.only:
+        groups = set(cases[track.group].drop_nulls())
+        for name in dataset.only:
+            if name not in groups:
+                remedy = suggest(name, groups)
+                raise BadInput(f"{dataset.path}: only: no {track.group} {name!r}; {remedy}")
+        keep &= pl.col(track.group).is_in(dataset.only)
+    if dataset.exclude:
+        ids, excluded = set(cases["case_id"]), []
+        for number, line in enumerate(map(str.strip, read_text(dataset.exclude).split("\n")), 1):
+            if line in ids:
+                excluded.append(line)
+            elif line and not line.startswith("#"):
+                where = f"{dataset.exclude}, line {number}"
+                raise BadInput(
+                    f"{where}: {dataset.path} has no case {line!r}; correct or remove it"
+                )
+        keep &= ~pl.col("case_id").is_in(pl.lit(excluded, pl.List(pl.String)))
+    chosen = cases.filter(keep)
+    if chosen.is_empty():
+        raise BadInput(f"{dataset.path}: `only` and `exclude` leave no cases; loosen them")
+    return chosen
+
+
+def _sample(cases: pl.DataFrame, column: str, dataset: Dataset) -> pl.DataFrame:
+    """A larger `limit` keeps the smaller sample, so its answers are not paid for again."""
+    if dataset.limit is None:
+        return cases
+    shuffled = sorted(set(cases[column]), key=lambda name: digest([dataset.seed, name]))
+    return cases.filter(pl.col(column).is_in(shuffled[: dataset.limit]))
+
+
+def predict(
+    track: Track[Any], system: Kind, cases: Table, settings: TrackSettings, runner: Runner
+) -> Output:
+    """The system gets the input columns and no others."""
+    inputs = cases.frame.select(track.inputs).unique(track.inputs[0], maintain_order=True)
+    return track.predict(system, inputs, settings, runner)
+
+
+def judge(
+    track: Track[Any],
+    system: Kind,
+    cases: Table,
+    predictions: Table,
+    settings: TrackSettings,
+    runner: Runner,
+) -> Output:
+    assert track.judging
+    evidence = Evidence(cases.frame, predictions.frame)
+    return track.judging.judge(settings.judge_of(system), evidence, settings, runner)

@@ -1,0 +1,108 @@
+"""`claude -p` as a plain model: no hooks, settings, tools or folder of the user's."""
+
+import asyncio
+import json
+import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from tempfile import TemporaryDirectory
+
+from secgauge.core.errors import BadInput
+from secgauge.providers import Send
+from secgauge.providers.anthropic import STOPS, read_usage
+from secgauge.providers.child import child, find_program
+from secgauge.providers.failures import Transient, classify
+from secgauge.providers.messages import Completion, Json, Request, Stop, split_reasoning
+from secgauge.providers.settings import ClaudeCli
+
+_ISOLATION = (
+    "--tools",
+    "",
+    "--setting-sources=",
+    "--strict-mcp-config",
+    "--disable-slash-commands",
+)
+_ENVIRONMENT = {
+    "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
+    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+    "DISABLE_TELEMETRY": "1",
+}
+# Without a system prompt of ours, the client would send its own.
+_SYSTEM = "Answer the user's request."
+
+
+@asynccontextmanager
+async def connect(settings: ClaudeCli) -> AsyncIterator[Send]:
+    yield partial(_send, settings)
+
+
+async def _send(settings: ClaudeCli, request: Request) -> Json:
+    if request.tools or len(request.messages) > 1:
+        raise BadInput("claude-cli takes one message and no tools; use the `anthropic` kind")
+    words = [settings.executable, "-p", "--output-format", "stream-json", "--verbose", *_ISOLATION]
+    words += [f"--model={settings.model}", f"--system-prompt={request.system or _SYSTEM}"]
+    if request.schema and settings.structured:
+        words.append(f"--json-schema={json.dumps(request.schema)}")
+    environment = os.environ | _ENVIRONMENT
+    if settings.max_tokens:
+        environment["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(settings.max_tokens)
+    with TemporaryDirectory() as empty:
+        pipe = asyncio.subprocess.PIPE
+        async with child(words, folder=empty, environment=environment, stderr=pipe) as process:
+            out, err = await process.communicate(request.messages[0].text.encode())
+    try:
+        events = [json.loads(line) for line in _redact(out).split("\n") if line.startswith("{")]
+    except ValueError:
+        events = []
+    results = [event for event in events if event.get("type") == "result"]
+    if not results:
+        said = _redact(err).strip()[-300:]
+        raise Transient(f"claude exited with {process.returncode} and no result. {said}")
+    model = _verify_isolation(events)
+    result = results[-1]
+    # `subtype` can say "success" beside `is_error`.
+    if result.get("is_error"):
+        text = str(result.get("result") or result.get("subtype"))
+        status = result.get("api_error_status") or (401 if "/login" in text else 500)
+        return classify("claude", status, text, {}, "log in with `claude`")
+    return {"model": model, **result}
+
+
+def _redact(output: bytes) -> str:
+    text = output.decode(errors="replace")
+    for name in ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"):
+        if key := os.environ.get(name, "").strip():
+            text = text.replace(key, "[key]")
+    return text
+
+
+def _verify_isolation(events: list[Json]) -> str | None:
+    """The model's name, once the client's own account shows that it was offered nothing."""
+    notices = {event.get("subtype", ""): event for event in events if event.get("type") == "system"}
+    if "init" not in notices:
+        raise BadInput("claude did not list its tools, so its isolation is unknown; upgrade it")
+    start = notices["init"]
+    extras = [tool for tool in start.get("tools", ()) if tool != "StructuredOutput"]
+    extras += [server.get("name") for server in start.get("mcp_servers", ())]
+    extras += [subtype for subtype in notices if subtype.startswith("hook")]
+    if extras:
+        raise BadInput(f"claude was not isolated: it had {extras}; use the `anthropic` kind")
+    return str(start["model"]) if "model" in start else None
+
+
+def read(response: Json) -> Completion:
+    structured = response.get("structured_output")
+    text, reasoning = split_reasoning(json.dumps(structured) if structured else response["result"])
+    return Completion(
+        text=text,
+        reasoning=reasoning,
+        stop=STOPS.get(response.get("stop_reason", ""), Stop.DONE),
+        usage=read_usage(response.get("usage")),
+        cost_usd=response.get("total_cost_usd"),
+        model=response.get("model"),
+    )
+
+
+async def check(settings: ClaudeCli) -> str:
+    return f"{find_program(settings.executable)} is there; its login was not tried"

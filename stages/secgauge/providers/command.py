@@ -1,0 +1,134 @@
+"""A long-lived process that answers JSON lines. docs/models.md gives the protocol."""
+
+import asyncio
+import json
+import shlex
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from itertools import count
+from typing import Any
+
+from secgauge.core.errors import BadInput
+from secgauge.providers import Send
+from secgauge.providers.child import child, find_program
+from secgauge.providers.failures import Transient
+from secgauge.providers.messages import (
+    Completion,
+    Json,
+    Request,
+    Stop,
+    ToolCall,
+    Usage,
+    split_reasoning,
+    without_unset,
+)
+from secgauge.providers.settings import Command
+
+_GRACE_SECONDS = 2
+
+
+class _Process:
+    """One run of the adapter. Replies may come in any order."""
+
+    def __init__(self, command: str) -> None:
+        self._command = command
+        self._waiting: dict[int, asyncio.Future[Json]] = {}
+        self._outbox: asyncio.Queue[bytes] = asyncio.Queue()
+        self._ids = count(1)
+        self.life = asyncio.create_task(self._live())
+
+    async def send(self, message: Json) -> Json:
+        number = next(self._ids)
+        reply = self._waiting[number] = asyncio.Future[Json]()
+        self._outbox.put_nowait(json.dumps({"id": number, **message}).encode() + b"\n")
+        either: list[asyncio.Future[Any]] = [reply, self.life]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if reply.done():
+            return reply.result()
+        ending = "was stopped" if self.life.cancelled() else f"exited with {self.life.result()}"
+        raise Transient(f"`{self._command}` {ending} before it answered")
+
+    async def _live(self) -> int:
+        async with child(shlex.split(self._command)) as process:
+            assert process.stdin
+            assert process.stdout
+            writer = asyncio.create_task(self._write(process.stdin))
+            try:
+                async for line in process.stdout:
+                    if line.strip():
+                        self._deliver(line)
+            except (ValueError, KeyError, TypeError):
+                raise BadInput(
+                    f"`{self._command}` printed a line that is no reply; print one JSON object "
+                    "a line with the request's `id`, and send all else to standard error"
+                ) from None
+            finally:
+                writer.cancel()
+                process.stdin.close()
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(process.wait(), _GRACE_SECONDS)
+        return await process.wait()
+
+    async def _write(self, stdin: asyncio.StreamWriter) -> None:
+        with suppress(ConnectionError):
+            while True:
+                stdin.write(await self._outbox.get())
+                await stdin.drain()
+
+    def _deliver(self, line: bytes) -> None:
+        reply = json.loads(line)
+        self._waiting.pop(reply.pop("id")).set_result(reply)
+
+
+@asynccontextmanager
+async def connect(settings: Command) -> AsyncIterator[Send]:
+    options = without_unset(
+        temperature=settings.temperature, top_p=settings.top_p, max_tokens=settings.max_tokens
+    ) | (settings.extra or {})
+    runs = [_Process(settings.command)]
+    stopped: set[_Process] = set()
+
+    async def send(request: Request) -> Json:
+        if runs[-1].life.done() or runs[-1] in stopped:
+            runs.append(_Process(settings.command))
+        run, message = runs[-1], request.as_json() | {"options": options}
+        if not settings.structured:
+            message.pop("schema", None)
+        try:
+            reply = await run.send(message)
+        except asyncio.CancelledError:
+            # A request that timed out may have hung the adapter, and all others behind it.
+            if run not in stopped:
+                stopped.add(run)
+                run.life.cancel()
+            raise
+        if problem := reply.get("error"):
+            said = f"`{settings.command}` answered: {problem}"
+            raise BadInput(said) if reply.get("fatal") else Transient(said)
+        return reply
+
+    try:
+        yield send
+    finally:
+        for run in set(runs) - stopped:
+            run.life.cancel()
+        await asyncio.gather(*(run.life for run in runs), return_exceptions=True)
+
+
+def read(response: Json) -> Completion:
+    text, reasoning = split_reasoning(response["text"], response.get("reasoning"))
+    usage, cost = response.get("usage"), response.get("cost_usd")
+    return Completion(
+        text=text,
+        reasoning=reasoning,
+        stop=Stop(response.get("stop", Stop.DONE)),
+        tool_calls=[ToolCall(**call) for call in response.get("tool_calls", ())],
+        logprobs=response.get("logprobs", ()),
+        usage=Usage(**{name: int(tokens) for name, tokens in usage.items()}) if usage else None,
+        cost_usd=None if cost is None else float(cost),
+        model=response.get("model"),
+    )
+
+
+async def check(settings: Command) -> str:
+    return f"{find_program(shlex.split(settings.command)[0])} is there; it was not started"

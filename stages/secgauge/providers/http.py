@@ -1,0 +1,137 @@
+"""The HTTP client that the served providers share, and the only code that holds a key."""
+
+import json
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
+
+from secgauge.core.errors import BadInput, suggest
+from secgauge.providers import Send
+from secgauge.providers.failures import Transient, classify
+from secgauge.providers.messages import Json, Request
+from secgauge.providers.settings import Served
+
+if TYPE_CHECKING:
+    import httpx
+
+MAX_RESPONSE_BYTES = 64 << 20
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+# Local servers are given words such as "ollama" for a key, and answers may use those words.
+_SHORTEST_REAL_KEY = 10
+
+
+def bearer(key: str | None) -> dict[str, str]:
+    return {"authorization": f"Bearer {key}"} if key else {}
+
+
+@dataclass(frozen=True)
+class Api:
+    """What differs between one HTTP API and the next."""
+
+    path: str
+    body: Callable[[Any, Request], Json]
+    models_path: str
+    model_names: Callable[[Json], list[str]]
+    headers: Callable[[str | None], dict[str, str]] = bearer
+
+    @asynccontextmanager
+    async def connect(self, settings: Served) -> AsyncIterator[Send]:
+        async with _client(settings, self) as client:
+
+            async def send(request: Request) -> Json:
+                body = self.body(settings, request)
+                return await client.exchange(self.path, body | (settings.extra or {}))
+
+            yield send
+
+    async def check(self, settings: Served) -> str:
+        async with _client(settings, self) as client:
+            listing = await client.exchange(self.models_path, None)
+        try:
+            names = self.model_names(listing)
+        except (KeyError, TypeError):
+            raise BadInput(f"{settings.url} gives no list of models; check `base_url`") from None
+        # A server with one model answers under any name, and an alias may be unlisted.
+        if settings.model in names or any(name.startswith(settings.model) for name in names):
+            return f"{settings.url} accepts the key, if any, and lists {settings.model}"
+        raise BadInput(
+            f"{settings.url} does not list {settings.model!r}; {suggest(settings.model, names)}"
+        )
+
+
+class _Client:
+    def __init__(self, http: "httpx.AsyncClient", url: str, key: str | None, remedy: str) -> None:
+        self._http, self._url, self._key, self._remedy = http, url, key, remedy
+
+    async def exchange(self, path: str, body: Json | None) -> Json:
+        status, headers, text = await self._fetch(path, body)
+        if self._key and (status != 200 or len(self._key) >= _SHORTEST_REAL_KEY):
+            text = text.replace(self._key, "[key]")
+        if status == 200:
+            try:
+                response = json.loads(text)
+            except (ValueError, RecursionError):
+                response = None
+            if not isinstance(response, dict):
+                raise Transient(f"{self._url} answered with no JSON object: {text[:100]!r}")
+            if not response.get("error"):
+                return response
+        return classify(self._url, status, text, headers, self._remedy)
+
+    async def _fetch(self, path: str, body: Json | None) -> tuple[int, "httpx.Headers", str]:
+        import aiohttp
+        import httpx
+
+        content = bytearray()
+        try:
+            method = "GET" if body is None else "POST"
+            async with self._http.stream(method, self._url + path, json=body) as response:
+                async for chunk in response.aiter_bytes():
+                    content += chunk
+                    if len(content) > MAX_RESPONSE_BYTES:
+                        raise BadInput(f"{self._url} sent over 64 MiB at once; check `base_url`")
+        except (httpx.HTTPError, aiohttp.ClientError) as error:
+            # aiohttp's own errors quote the request's headers, the key among them.
+            cause = str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__
+            raise Transient(f"{self._url} did not answer ({cause})") from None
+        return response.status_code, response.headers, content.decode(errors="replace")
+
+
+@asynccontextmanager
+async def _client(settings: Served, api: Api) -> AsyncIterator[_Client]:
+    # Imported here, because a run that the journal answers needs neither.
+    import httpx
+    from httpx_aiohttp import HttpxAiohttpClient
+
+    key, remedy = _key(settings)
+    # httpx's own transport slows to a crawl beyond some tens of connections.
+    async with HttpxAiohttpClient(
+        headers=api.headers(key),
+        timeout=httpx.Timeout(None, connect=30),
+        limits=httpx.Limits(max_connections=None),
+    ) as http:
+        yield _Client(http, settings.url, key, remedy)
+
+
+def _key(settings: Served) -> tuple[str | None, str]:
+    """The key to send, and what to do if the server refuses it."""
+    elsewhere = settings.url_from_environment()
+    if settings.base_url is None and elsewhere not in (None, settings.url):
+        raise BadInput(
+            f"{settings.vendor_url_env} is set, but results may not depend on the environment; "
+            "put the address in the system's `base_url`"
+        )
+    local = urlsplit(settings.url).hostname in _LOOPBACK
+    meant_for_it = local or settings.url in (settings.vendor_url, elsewhere)
+    if settings.api_key_env is None and not meant_for_it:
+        return None, "no key was sent, so name its variable in `api_key_env`"
+    name = settings.api_key_env or settings.vendor_key_env
+    key = os.environ.get(name, "").strip()
+    if not key and (settings.api_key_env or (settings.url == settings.vendor_url and not local)):
+        raise BadInput(f"{name} is not set; export the key for {settings.url} in it")
+    if not (key.isascii() and key.isprintable()):
+        raise BadInput(f"{name} holds characters that no key has; export the key again")
+    return key or None, f"check the key in {name}"

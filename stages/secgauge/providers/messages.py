@@ -1,0 +1,105 @@
+"""Requests and completions, in the same words for every provider."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, Literal
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    description: str
+    parameters: Json
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str
+    """JSON text as the model wrote it, which may be invalid."""
+
+
+@dataclass(frozen=True)
+class Message:
+    role: Literal["user", "assistant", "tool"]
+    text: str
+    tool_calls: Sequence[ToolCall] = ()
+    tool_call_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Request:
+    messages: Sequence[Message]
+    system: str | None = None
+    schema: Json | None = None
+    """The JSON Schema that the answer should follow."""
+    tools: Sequence[Tool] = ()
+    top_logprobs: int | None = None
+
+    def as_json(self) -> Json:
+        """Without what is unset, so that a new optional field changes no journal key."""
+        return dict(_plain(self))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Request | Message | Tool | ToolCall):
+        return {
+            key: _plain(item) for key, item in vars(value).items() if item not in (None, (), [])
+        }
+    return [_plain(item) for item in value] if isinstance(value, tuple | list) else value
+
+
+class Stop(StrEnum):
+    DONE = "done"
+    TRUNCATED = "truncated"
+    REFUSED = "refused"
+    TOO_LONG = "too_long"
+
+
+@dataclass(frozen=True)
+class Usage:
+    input: int
+    """All input tokens, the cached ones included."""
+    output: int
+    """All output tokens, reasoning included."""
+    cache_read: int = 0
+    cache_write: int = 0
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str = ""
+    stop: Stop = Stop.DONE
+    reasoning: str = ""
+    tool_calls: Sequence[ToolCall] = ()
+    logprobs: Sequence[dict[str, float]] = field(default_factory=tuple)
+    """For each token of the answer, the likeliest tokens and their log probabilities."""
+    usage: Usage | None = None
+    cost_usd: float | None = None
+    """Set only where the provider itself states a cost."""
+    model: str | None = None
+    """The version that answered, which an alias in the request hides."""
+
+
+def split_reasoning(text: str | None, reasoning: str | None = None) -> tuple[str, str]:
+    """The answer and the reasoning, so that a draft in think tags is not taken for the answer."""
+    answer = (text or "").strip()
+    # Some chat templates open the tag in the prompt, so that only its end is in the reply.
+    closed = "</think>" in answer and not answer.startswith(("{", "```"))
+    if closed or answer.startswith("<think>"):
+        thought, _, answer = answer.removeprefix("<think>").partition("</think>")
+        reasoning = (reasoning or "") + thought
+    return storable(answer.strip()), storable((reasoning or "").strip())
+
+
+def storable(text: str) -> str:
+    """`text` without the half characters that JSON can spell and Parquet cannot hold."""
+    return text.encode(errors="replace").decode()
+
+
+def without_unset(**values: Any) -> Json:
+    return {key: value for key, value in values.items() if value is not None}

@@ -1,0 +1,95 @@
+"""Ollama's own API, the only one through which it can be kept from cutting a prompt."""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from secgauge.providers import Send
+from secgauge.providers.failures import Transient
+from secgauge.providers.http import Api
+from secgauge.providers.messages import (
+    Completion,
+    Json,
+    Message,
+    Request,
+    Stop,
+    ToolCall,
+    Usage,
+    split_reasoning,
+    without_unset,
+)
+from secgauge.providers.openai import read_logprobs, system_message, tools_and_logprobs
+from secgauge.providers.settings import Ollama
+
+
+def _body(settings: Ollama, request: Request) -> Json:
+    return without_unset(
+        model=settings.model,
+        messages=system_message(request) + [_message(each) for each in request.messages],
+        stream=False,
+        truncate=False,
+        shift=False,
+        format=request.schema if settings.structured else None,
+        options=without_unset(
+            num_ctx=settings.context,
+            num_predict=settings.max_tokens,
+            temperature=settings.temperature,
+            top_p=settings.top_p,
+            seed=settings.seed,
+        ),
+        **tools_and_logprobs(request),
+    )
+
+
+def _message(message: Message) -> Json:
+    calls = [
+        {"id": call.id, "function": {"name": call.name, "arguments": json.loads(call.arguments)}}
+        for call in message.tool_calls
+    ]
+    return without_unset(
+        role=message.role,
+        content=message.text,
+        tool_calls=calls or None,
+        tool_call_id=message.tool_call_id,
+    )
+
+
+def read(response: Json) -> Completion:
+    if not response["done"]:
+        raise Transient("Ollama stopped in the middle of its answer")
+    message = response["message"]
+    text, reasoning = split_reasoning(message.get("content"), message.get("thinking"))
+    return Completion(
+        text=text,
+        reasoning=reasoning,
+        stop=Stop.TRUNCATED if response.get("done_reason") == "length" else Stop.DONE,
+        tool_calls=[
+            ToolCall(
+                call.get("id") or f"call_{number}",
+                call["function"]["name"],
+                json.dumps(call["function"]["arguments"]),
+            )
+            for number, call in enumerate(message.get("tool_calls") or ())
+        ],
+        logprobs=read_logprobs(response.get("logprobs")),
+        usage=Usage(int(response.get("prompt_eval_count", 0)), int(response.get("eval_count", 0))),
+        model=response.get("model"),
+    )
+
+
+_API = Api("/api/chat", _body, "/api/tags", lambda tags: [m["name"] for m in tags["models"]])
+check = _API.check
+
+
+@asynccontextmanager
+async def connect(settings: Ollama) -> AsyncIterator[Send]:
+    async with _API.connect(settings) as send:
+
+        async def send_whole(request: Request) -> Json:
+            response = await send(request)
+            # A server too old to know `truncate` cuts the prompt to fit and says nothing.
+            if response.get("prompt_eval_count", 0) >= settings.context - 1:
+                return {"declined": Stop.TOO_LONG.value, "body": response}
+            return response
+
+        yield send_whole

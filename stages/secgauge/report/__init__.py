@@ -1,0 +1,1 @@
+"""Presenting scores. Nothing here knows a track by name."""

@@ -1,0 +1,1 @@
+"""Asking models: the journal, concurrency, retries and the budget, above every provider."""

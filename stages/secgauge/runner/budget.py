@@ -1,0 +1,74 @@
+"""What calls cost, and keeping one run's spending under its limit."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from secgauge.core.errors import Incomplete
+from secgauge.providers.messages import Completion, Request, Usage
+from secgauge.providers.settings import Model, Price
+
+_TEMPLATE_TOKENS = 64
+
+
+def price_of(usage: Usage, price: Price) -> float:
+    cached = ((usage.cache_read, price.cache_read), (usage.cache_write, price.cache_write))
+    total = usage.input * price.input + usage.output * price.output
+    total += sum(tokens * (rate - price.input) for tokens, rate in cached if rate is not None)
+    return total / 1e6
+
+
+def cost_of(completion: Completion, price: Price | None) -> float | None:
+    """None where it is unknown, which is not the same as free."""
+    if price is not None and completion.usage is not None:
+        return price_of(completion.usage, price)
+    return completion.cost_usd
+
+
+def request_bytes(request: Request) -> int:
+    return len(json.dumps(request.as_json(), ensure_ascii=False).encode(errors="replace"))
+
+
+class Budget:
+    """Sets aside the most that a call can cost before it starts, so the limit is never passed."""
+
+    def __init__(self, settings: Model) -> None:
+        self._settings = settings
+        self._spent = 0.0
+        self._in_flight: list[float] = []
+        self._settled = asyncio.Condition()
+
+    def _worst_case(self, request: Request) -> float:
+        price, output = self._settings.price, self._settings.output_limit()
+        if price is None or output is None:
+            return 0.0
+        # No token is shorter than a byte.
+        tokens = request_bytes(request) + _TEMPLATE_TOKENS
+        return max(price_of(Usage(tokens, output, 0, written), price) for written in (0, tokens))
+
+    @asynccontextmanager
+    async def reserve(self, request: Request) -> AsyncIterator[list[float]]:
+        """Yields the charge, at first the worst case, for the caller to replace by the real one."""
+        limit = self._settings.budget_usd
+        if limit is None:
+            yield [0.0]
+            return
+        most = self._worst_case(request)
+        async with self._settled:
+            while self._spent + sum(self._in_flight) + most > limit:
+                if not self._in_flight:
+                    raise Incomplete(
+                        f"another call could pass `budget_usd` (${self._spent:.4f} of ${limit:g} "
+                        f"is spent, and the next may cost ${most:.4f})"
+                    )
+                await self._settled.wait()
+            self._in_flight.append(most)
+        charge = [most]
+        try:
+            yield charge
+        finally:
+            self._in_flight.remove(most)
+            self._spent += charge[0]
+            async with self._settled:
+                self._settled.notify_all()

@@ -1,0 +1,27 @@
+"""A running count of one session's work, for the command line to display."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+
+@dataclass
+class Progress:
+    title: str
+    total: int
+    done: int = 0
+    calls: int = 0
+    retries: int = 0
+    spent_usd: float | None = None
+
+    def called(self, cost_usd: float | None) -> None:
+        self.calls += 1
+        if cost_usd is not None:
+            self.spent_usd = (self.spent_usd or 0.0) + cost_usd
+
+    def retried(self) -> None:
+        self.retries += 1
+
+
+Watch = Callable[[Progress], AbstractContextManager[object]]
+"""Displays a `Progress` for as long as the context lasts."""

@@ -1,0 +1,1 @@
+"""Statistics for every track: pure functions on arrays of counts per cluster."""

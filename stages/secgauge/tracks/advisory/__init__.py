@@ -1,0 +1,1 @@
+"""Advisory triage: the package, the severity and the upgrade that an advisory calls for."""

@@ -1,0 +1,81 @@
+"""Reading advisories from our own JSONL and CSV, or from OSV."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import model_validator
+
+from secgauge.core.errors import BadInput
+from secgauge.core.records import Filled, MaybeFilled, Placed, Record, read_records
+from secgauge.core.tables import Row
+from secgauge.core.validation import Folded, Listed
+from secgauge.tracks.advisory import truth
+from secgauge.tracks.advisory.cases import Advisory
+from secgauge.tracks.advisory.osv import read_osv
+from secgauge.tracks.advisory.settings import AdvisorySettings
+from secgauge.tracks.settings import Dataset
+
+
+class AdvisoryRecord(Record):
+    """`package` and `severity` may be empty but not absent, so that a misspelt key is noticed."""
+
+    id: Filled
+    description: Filled
+    package: Annotated[list[Filled], Listed]
+    severity: Annotated[MaybeFilled, Folded]
+    action: Annotated[truth.Action | None, Folded] = None
+    ecosystem: MaybeFilled = None
+    fixed: Annotated[list[Filled], Listed] = []
+    installed: MaybeFilled = None
+    cvss: MaybeFilled = None
+    published: MaybeFilled = None
+    cluster: MaybeFilled = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _vector_stands_for_label(cls, data: Any) -> Any:
+        return {"severity": None} | data if isinstance(data, dict) and "cvss" in data else data
+
+
+def read(dataset: Dataset, settings: AdvisorySettings) -> Iterator[Placed[Row]]:
+    ranks = settings.ranks()
+    for where, advisory in (read_osv if dataset.format == "osv" else _read_own)(dataset.path):
+        if advisory.severity is not None and advisory.severity not in ranks:
+            raise unknown_severity(where, advisory.severity, settings)
+        yield where, advisory.row()
+
+
+def unknown_severity(where: str, word: str, settings: AdvisorySettings) -> BadInput:
+    return BadInput(
+        f"{where}: severity {word[:40]!r} is none of {', '.join(settings.classes)}; "
+        "correct it, or map it to one in the setting `words`"
+    )
+
+
+def _read_own(path: Path) -> Iterator[Placed[Advisory]]:
+    for where, record in read_records(path, AdvisoryRecord):
+        try:
+            severity = record.severity or _rating(record.cvss)
+            action = record.action or truth.action(record.fixed, record.installed, record.ecosystem)
+        except ValueError as error:
+            raise BadInput(f"{where}: {error}; correct it") from None
+        advisory = Advisory(
+            id=record.id,
+            description=record.description,
+            packages=[(name, record.ecosystem) for name in record.package],
+            severity=severity,
+            action=action,
+            fixed=record.fixed,
+            installed=record.installed,
+            published=record.published,
+            cluster=record.cluster,
+        )
+        yield where, advisory
+
+
+def _rating(vector: str | None) -> str | None:
+    rating = vector and truth.cvss_rating([vector])
+    if vector and not rating:
+        raise ValueError("cvss: should be a vector that starts with CVSS:3 or CVSS:4")
+    return rating

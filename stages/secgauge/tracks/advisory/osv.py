@@ -1,0 +1,155 @@
+"""OSV records, from a file, a folder or an archive such as osv.dev's all.zip."""
+
+import logging
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from secgauge.core.errors import BadInput
+from secgauge.core.files import check_size, decode, files_in, read_text
+from secgauge.core.records import Filled, Placed, Record, json_values
+from secgauge.core.validation import validate
+from secgauge.tracks.advisory import truth
+from secgauge.tracks.advisory.cases import RATINGS, Advisory
+
+MAX_RECORD_BYTES = 64 << 20
+MAX_ARCHIVE_BYTES = 16 << 30
+
+_PREFIX = re.compile(rf"\s*({RATINGS})\s*:\s*", re.IGNORECASE)
+_NO_RATING = ("", "unknown", "none", "unspecified", "untriaged", "unassigned", "n/a")
+
+log = logging.getLogger(__name__)
+
+
+class _Score(Record):
+    type: str
+    score: str
+
+
+class _Package(Record):
+    name: Filled
+    ecosystem: Filled
+
+
+class _Range(Record):
+    type: str
+    events: list[dict[str, str]] = []
+
+
+class _Rated(Record):
+    severity: list[_Score] | None = None
+    database_specific: dict[str, Any] | None = None
+    ecosystem_specific: dict[str, Any] | None = None
+
+    def labels(self) -> Iterator[str]:
+        given = [
+            (each or {}).get("severity")
+            for each in (self.database_specific, self.ecosystem_specific)
+        ]
+        given += [score.score for score in self.severity or () if score.type == "Ubuntu"]
+        words = (word.strip().lower() for word in given if isinstance(word, str))
+        # Some publishers put a number or a vector here.
+        return (word for word in words if word.isalpha() and word not in _NO_RATING)
+
+    def vectors(self) -> list[str]:
+        return [score.score for score in self.severity or ()]
+
+
+class _Affected(_Rated):
+    package: _Package | None = None
+    ranges: list[_Range] | None = None
+
+
+class _Osv(_Rated):
+    id: Filled
+    summary: str | None = None
+    details: str | None = None
+    published: str | None = None
+    withdrawn: str | None = None
+    affected: list[_Affected] | None = None
+
+
+def read_osv(path: Path) -> Iterator[Placed[Advisory]]:
+    withdrawn = wordless = 0
+    for name, text in _texts(path):
+        if not text.strip():
+            raise BadInput(f"{name}: the file is empty, so it has no cases; restore or remove it")
+        for where, value in json_values(text, name):
+            record = validate(_Osv, value, where)
+            if record.withdrawn:
+                withdrawn += 1
+            elif (advisory := _advisory(record, where)).description:
+                yield where, advisory
+            else:
+                wordless += 1
+    for number, why in ((withdrawn, "withdrawn"), (wordless, "having no text")):
+        if number:
+            log.warning("%s: records left out as %s: %d", path, why, number)
+
+
+def _texts(path: Path) -> Iterator[tuple[object, str]]:
+    for file in files_in(path, ".json", ".jsonl", ".zip"):
+        if file.suffix.lower() == ".zip" and file.is_file():
+            yield from _archived(file)
+        else:
+            yield file, read_text(file)
+
+
+def _archived(path: Path) -> Iterator[tuple[object, str]]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [
+                member
+                for member in archive.infolist()
+                if member.filename.lower().endswith(".json")
+                and not member.filename.rpartition("/")[2].startswith(".")
+            ]
+            check_size(path, sum(member.file_size for member in members), MAX_ARCHIVE_BYTES)
+            for member in members:
+                name = f"{path}/{member.filename}"
+                check_size(name, member.file_size, MAX_RECORD_BYTES)
+                yield name, decode(archive.read(member), name)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise BadInput(f"{path}: not a readable zip archive ({error}); fetch it again") from None
+
+
+def _advisory(record: _Osv, where: str) -> Advisory:
+    affected = record.affected or []
+    summary = record.summary or ""
+    # Distributions put the label in front of the summary, where a system must not see it.
+    if prefix := _PREFIX.match(summary):
+        summary = summary[prefix.end() :]
+    try:
+        severity = (
+            next(record.labels(), None)
+            or max((word for each in affected for word in each.labels()), key=_order, default=None)
+            or (prefix and prefix[1].lower())
+            or truth.cvss_rating(record.vectors())
+            or truth.cvss_rating([vector for each in affected for vector in each.vectors()])
+        )
+    except ValueError as error:
+        raise BadInput(f"{where}: {error}; correct it") from None
+    fixed = [
+        event["fixed"]
+        for each in affected
+        for span in each.ranges or ()
+        for event in span.events
+        if span.type != "GIT" and event.get("fixed")
+    ]
+    packages = [each.package for each in affected if each.package]
+    return Advisory(
+        id=record.id,
+        description=f"{summary.strip()}\n\n{(record.details or '').strip()}".strip(),
+        packages=[(package.name, package.ecosystem.partition(":")[0]) for package in packages],
+        severity=severity,
+        action=truth.action(fixed, None, None),
+        fixed=fixed,
+        published=record.published,
+    )
+
+
+def _order(word: str) -> int:
+    return RATINGS.find(word)

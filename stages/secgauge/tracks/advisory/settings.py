@@ -1,0 +1,78 @@
+"""The advisory track's part of params.yaml."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, NonNegativeFloat, field_validator
+
+from secgauge.core.settings import Kind, Name, Settings
+from secgauge.core.validation import Listed, Word
+from secgauge.providers.settings import Asked, ModelKind
+from secgauge.tracks.settings import TrackSettings
+
+VENDOR_WORDS = {
+    "negligible": "low",
+    "unimportant": "low",
+    "medium": "moderate",
+    "important": "high",
+    "high": "critical",
+}
+
+
+class Keywords(Kind):
+    kind: Literal["keywords"]
+
+
+class Costs(Settings):
+    """What each class of distance from the true severity costs."""
+
+    under: NonNegativeFloat = 3
+    over: NonNegativeFloat = 1
+
+
+System = Keywords | ModelKind
+_Class = Annotated[Word, Field(pattern=r"^[a-z][a-z0-9]*$")]
+
+
+class AdvisorySettings(TrackSettings):
+    systems: dict[Name, Annotated[System, Field(discriminator="kind")]]
+    classes: Annotated[list[_Class], Listed, Field(min_length=2, max_length=12)] = [
+        "low",
+        "moderate",
+        "high",
+        "critical",
+    ]
+    """From the least severe to the most."""
+    words: dict[Word, Word] = {}
+    """Added to VENDOR_WORDS. A word that is itself a class is never looked up."""
+    costs: Costs = Costs()
+
+    formats = ("osv",)
+    system_kinds = System
+
+    @field_validator("classes")
+    @classmethod
+    def _distinct(cls, classes: list[str]) -> list[str]:
+        if len(set(classes)) < len(classes):
+            raise ValueError("a class is listed twice; remove one")
+        return classes
+
+    def predicting(self, system: Any) -> dict[str, Any]:
+        in_prompt = self.fingerprint("classes") if isinstance(system, Asked) else {}
+        return super().predicting(system) | in_prompt
+
+    def scoring(self) -> dict[str, Any]:
+        return self.fingerprint("classes", "costs") | {"ranks": self.ranks()}
+
+    def ranks(self) -> dict[str, int]:
+        """The position in `classes` of every word that leads to a class."""
+        ranks = {name: rank for rank, name in enumerate(self.classes)}
+        # The two commonest names of the second class stand for each other.
+        words = {"moderate": "medium"} | VENDOR_WORDS | self.words
+        while reached := {
+            w: ranks[to] for w, to in words.items() if w not in ranks and to in ranks
+        }:
+            ranks |= reached
+        return dict(sorted(ranks.items()))
+
+
+MODEL = AdvisorySettings

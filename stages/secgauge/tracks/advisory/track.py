@@ -1,0 +1,28 @@
+"""The advisory track, as the pipeline sees it."""
+
+from secgauge.tracks.advisory import cases, controls, grade, importers, metrics, predict
+from secgauge.tracks.track import Track
+
+TRACK = Track(
+    name="advisory",
+    cases=cases.CASES,
+    predictions=predict.PREDICTIONS,
+    grades=grade.GRADES,
+    read=importers.read,
+    group="ecosystem",
+    inputs=["case_id", "description", "installed"],
+    truth=["packages", "severity", "action"],
+    predict=predict.predict,
+    controls=controls.controls,
+    grade=grade.grade,
+    tally=metrics.tally,
+    metrics=metrics.metrics,
+    primary="triage_cost",
+    lower_is_better=True,
+    slices=grade.SLICES,
+    details=metrics.details,
+    shown=[
+        *("case_id", "status", "triage_cost", "severity", "answered_severity"),
+        *("packages", "answered_packages", "action", "answered_action", "failure_modes"),
+    ],
+)

@@ -1,0 +1,77 @@
+"""Reading contests from our own JSONL, or from ScaBench, which names the keys otherwise."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from pydantic import Field
+
+from secgauge.core.errors import BadInput
+from secgauge.core.records import Filled, MaybeFilled, Placed, Record, read_records, unique
+from secgauge.core.tables import Row
+from secgauge.tracks.contest.cases import Severity
+from secgauge.tracks.contest.settings import ContestSettings
+from secgauge.tracks.settings import Dataset
+
+
+class Codebase(Record):
+    repository: Filled
+    commit: MaybeFilled = None
+
+
+class Truth(Record):
+    id: Filled
+    severity: Severity
+    title: Filled
+    description: MaybeFilled = None
+
+
+class ContestRecord(Record):
+    id: Filled
+    truths: Sequence[Truth] = Field(min_length=1)
+    platform: MaybeFilled = None
+    codebases: Sequence[Codebase] = ()
+
+
+class _ScaCodebase(Codebase):
+    repository: Filled = Field(alias="repo_url")
+
+
+class _ScaTruth(Truth):
+    id: Filled = Field(alias="finding_id")
+
+
+class _ScaContest(ContestRecord):
+    id: Filled = Field(alias="project_id")
+    truths: Sequence[_ScaTruth] = Field(alias="vulnerabilities", min_length=1)
+    codebases: Sequence[_ScaCodebase] = ()
+
+
+def read(dataset: Dataset, settings: ContestSettings) -> Iterator[Placed[Row]]:
+    records: Iterator[Placed[ContestRecord]]
+    if dataset.format == "scabench":
+        records = read_records(_scabench_file(dataset.path), _ScaContest)
+    else:
+        records = read_records(dataset.path, ContestRecord)
+    for where, contest in unique(records, lambda contest: contest.id):
+        for number, truth in enumerate(contest.truths, 1):
+            row = {
+                "case_id": f"{contest.id}/{truth.id}",
+                "cluster": contest.id,
+                "contest": contest.id,
+                "platform": contest.platform,
+                "codebases": [codebase.model_dump() for codebase in contest.codebases],
+                "truth_id": truth.id,
+                "severity": truth.severity,
+                "title": truth.title,
+                "description": truth.description or "",
+            }
+            yield f"{where}, truth {number}", row
+
+
+def _scabench_file(path: Path) -> Path:
+    if not path.is_dir():
+        return path
+    found = sorted(path.rglob("curated-*.json"))
+    if len(found) != 1:
+        raise BadInput(f"{path} holds {len(found)} curated-*.json files; name the one to read")
+    return found[0]

@@ -1,0 +1,100 @@
+"""A model's votes on each truth, against batches of the findings most like it."""
+
+import json
+from collections.abc import Collection, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from secgauge.core.tables import Row
+from secgauge.judge.verdicts import LEVELS, Verdict
+from secgauge.judge.voting import Ballot, Opinion, Vote, poll
+from secgauge.providers.messages import Json, Message, Request, storable
+from secgauge.providers.settings import Asked
+from secgauge.runner.prompts import Prompt
+from secgauge.runner.replies import object_schema
+from secgauge.runner.session import Runner, Session
+from secgauge.tracks.contest.contests import Contest
+from secgauge.tracks.contest.settings import ContestSettings
+from secgauge.tracks.contest.similarity import similarities
+
+_PROMPT = Path(__file__).with_name("judge.jinja")
+_SHOWN = ("title", "description", "file", "location")
+_SCHEMA = object_schema(
+    matches={
+        "type": "array",
+        "items": object_schema(
+            finding={"type": "string"},
+            reason={"type": "string"},
+            verdict={"type": "string", "enum": [verdict.value for verdict in Verdict]},
+        ),
+    }
+)
+
+
+class ModelJudge:
+    def __init__(self, kind: Asked, settings: ContestSettings, runner: Runner) -> None:
+        self._settings = settings
+        self.prompt = Prompt(kind.prompt or _PROMPT, ["truth", "findings"])
+        self.session = Session(kind, runner)
+
+    def judge(self, audited: Sequence[Contest]) -> list[Row]:
+        questions = []
+        for contest in audited:
+            matrix = similarities(contest.truths, contest.findings)
+            for truth, scores in zip(contest.truths, matrix, strict=True):
+                nearest = np.argsort(-scores, kind="stable")[: self._settings.shortlist]
+                # In the order of their ids, so that a shift in similarity changes no request.
+                questions.append((truth, [contest.findings[i] for i in sorted(nearest)]))
+        return self.session.each(questions, self._judge_truth)
+
+    async def _judge_truth(self, question: tuple[Row, list[Row]]) -> Row:
+        truth, findings = question
+        size, matches, undecided = self._settings.batch_size, [], False
+        for start in range(0, len(findings), size):
+            batch = {f"F{n}": each for n, each in enumerate(findings[start : start + size], 1)}
+            outcome = await poll(
+                self.session, self._ballot(truth, batch), self._settings.iterations
+            )
+            undecided |= outcome is None
+            matches += [
+                {"finding_id": batch[name]["id"], "verdict": LEVELS[it.level], "reason": it.reason}
+                for name, it in (outcome or {}).items()
+                if it.level
+            ]
+        return {
+            "contest": truth["contest"],
+            "truth_id": truth["truth_id"],
+            "matches": None if undecided else matches,
+        }
+
+    def _ballot(self, truth: Row, batch: dict[str, Row]) -> Ballot:
+        text = self.prompt.render(
+            truth=_as_data(truth),
+            findings="\n".join(_as_data(each, finding=name) for name, each in batch.items()),
+        )
+        request = Request([Message("user", text)], schema=_SCHEMA)
+        return Ballot(request, batch, len(LEVELS) - 1, partial(_read_vote, batch))
+
+
+def _as_data(entry: Row, **first: str) -> str:
+    """One line of JSON, from which no text can break out."""
+    return json.dumps(first | {k: entry[k] for k in _SHOWN if entry.get(k)}, ensure_ascii=False)
+
+
+def _read_vote(batch: Collection[str], reply: Json) -> Vote | None:
+    """None unless every entry names a finding of the batch and a whole verdict, consistently."""
+    vote: dict[str, Opinion] = {}
+    try:
+        if not isinstance(reply["matches"], list):
+            return None
+        for match in reply["matches"]:
+            name = match["finding"].strip().upper()
+            level = LEVELS.index(Verdict(match["verdict"].strip().lower()))
+            opinion = Opinion(level, storable(str(match.get("reason") or "")))
+            if name not in batch or vote.setdefault(name, opinion).level != level:
+                return None
+    except (KeyError, TypeError, ValueError, AttributeError):
+        return None
+    return vote

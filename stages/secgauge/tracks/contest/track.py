@@ -1,0 +1,25 @@
+"""The contest track, as the pipeline sees it."""
+
+from secgauge.tracks.contest import cases, grade, importers, judges, metrics, predict
+from secgauge.tracks.track import Judging, Track
+
+TRACK = Track(
+    name="contest",
+    cases=cases.CASES,
+    predictions=predict.PREDICTIONS,
+    grades=grade.GRADES,
+    read=importers.read,
+    group="contest",
+    inputs=["contest", "codebases"],
+    truth=["truth_id", "severity", "title", "description"],
+    predict=predict.predict,
+    judging=Judging(judges.VERDICTS, judges.judge),
+    controls=grade.controls,
+    grade=grade.grade,
+    tally=metrics.tally,
+    metrics=metrics.metrics,
+    primary="detection_rate",
+    slices=["contest", "severity", "platform"],
+    check=predict.check,
+    shown=["case_id", "verdict", "severity", "finding_id", "title"],
+)

@@ -1,0 +1,1 @@
+"""Scanners, run on labelled fixtures. We score real scanners and write none."""

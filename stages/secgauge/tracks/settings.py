@@ -1,0 +1,75 @@
+"""The settings that every track has."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, ClassVar
+
+from pydantic import PositiveInt, model_validator
+
+from secgauge.core.errors import suggest
+from secgauge.core.settings import Kind, Name, Settings, Texts, UserFile
+
+
+class Dataset(Settings):
+    path: Path
+    format: str | None = None
+    origin: str | None = None
+    licence: str | None = None
+    labelled_by: str | None = None
+    private: bool = False
+    only: Texts = []
+    exclude: UserFile | None = None
+    limit: PositiveInt | None = None
+    seed: int = 0
+
+    # DVC watches the path itself.
+    operational = frozenset({"path"})
+
+
+class TrackSettings(Settings):
+    """The three methods that return fingerprints decide which stage a changed setting reruns."""
+
+    datasets: dict[Name, Dataset]
+    systems: Mapping[Name, Kind]
+
+    formats: ClassVar[tuple[str, ...]]
+    system_kinds: ClassVar[Any]
+    judge_kinds: ClassVar[Any] = None
+
+    def predicting(self, system: Any) -> dict[str, Any]:
+        return dict(system.fingerprint())
+
+    def judging(self, system: Any) -> dict[str, Any]:
+        return {}
+
+    def scoring(self) -> dict[str, Any]:
+        return {}
+
+    def judge_of(self, system: Any) -> Kind | None:
+        return None
+
+    def datasets_of(self, system: Kind) -> list[str]:
+        return sorted(set(system.datasets or self.datasets))
+
+    @model_validator(mode="after")
+    def _references_hold(self) -> "TrackSettings":
+        for name, dataset in self.datasets.items():
+            if dataset.format not in (None, *self.formats):
+                remedy = suggest(dataset.format or "", self.formats)
+                raise ValueError(f"datasets.{name}.format: {dataset.format!r} is unknown; {remedy}")
+        for name, system in self.systems.items():
+            if not self.datasets:
+                raise ValueError(
+                    f"systems.{name} has no dataset; add one, or write `systems: {{}}`"
+                )
+            for unknown in sorted(set(system.datasets) - set(self.datasets)):
+                remedy = suggest(unknown, self.datasets)
+                raise ValueError(f"systems.{name}.datasets: {unknown!r} is unknown; {remedy}")
+            judge = self.judge_of(system)
+            for key in sorted(
+                {"datasets", "repeats"} & (judge.model_fields_set if judge else set())
+            ):
+                raise ValueError(f"judge.{key} is a setting of systems, not judges; remove it")
+        if self.datasets and not self.systems:
+            raise ValueError("its datasets have no system; add one, or write `datasets: {}`")
+        return self

@@ -1,0 +1,82 @@
+"""What a track gives the pipeline, which does everything else."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import polars as pl
+
+from secgauge.core.records import Placed
+from secgauge.core.tables import Row, Schema, Table
+from secgauge.report.markdown import Grid
+from secgauge.runner.session import Runner
+from secgauge.stats.measures import Measure
+from secgauge.tracks.settings import Dataset, TrackSettings
+
+S = TypeVar("S", bound=TrackSettings)
+
+
+@dataclass(frozen=True)
+class Output:
+    """A system's predictions or a judge's verdicts.
+
+    The table's `about` has `version`, `cost_usd` and `marks`; tracks/outputs.py builds it.
+    """
+
+    table: Table
+    responses: bytes | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    cases: pl.DataFrame
+    predictions: pl.DataFrame
+    verdicts: pl.DataFrame | None = None
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    measure: Measure
+    headline: bool = False
+    """Whether it goes into the committed files and the scoreboard."""
+    bounded: bool = False
+    """Whether the worst and the best outcome of unanswered cases are its extremes."""
+
+
+@dataclass(frozen=True)
+class Judging(Generic[S]):
+    verdicts: Schema
+    judge: Callable[[Any, Evidence, S, Runner], Output]
+
+
+@dataclass(frozen=True)
+class Track(Generic[S]):
+    name: str
+    cases: Schema
+    predictions: Schema
+    grades: Schema
+    """Has `case_id`, `cluster`, `status` and `loss`, which is 0 for a case that was right."""
+
+    read: Callable[[Dataset, S], Iterable[Placed[Row]]]
+    group: str
+    """The column of cases that `only` chooses by."""
+    inputs: Sequence[str]
+    """The columns that a system gets. The first names one thing to ask it."""
+    truth: Sequence[str]
+
+    predict: Callable[[Any, pl.DataFrame, S, Runner], Output]
+    controls: Callable[[pl.DataFrame, S], Mapping[str, Evidence]]
+    grade: Callable[[Evidence, S], pl.DataFrame]
+    tally: Callable[[S, bool], Mapping[str, pl.Expr]]
+    """What each grade adds to the counts. Unanswered cases are right if the flag is set."""
+    metrics: Callable[[S], Sequence[Metric]]
+    primary: str
+    shown: Sequence[str]
+    """The columns of grades that `secgauge show` lists."""
+    lower_is_better: bool = False
+    slices: Sequence[str] = ()
+    judging: Judging[S] | None = None
+    details: Callable[[Mapping[str, Any], S], Sequence[Grid]] = lambda metrics, settings: ()
+    check: Callable[[Any], str] = lambda system: "needs nothing"
+    """For `secgauge doctor`: tries a system that is no model, and says what it found."""
