@@ -14,6 +14,11 @@ repro: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto
 
+# Needs micromamba, and about 1.5 GB under .live/.
+test-live: .venv/installed-dev
+	$(BIN)/python scripts/local_models.py install
+	$(BIN)/pytest -m live tests/live
+
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

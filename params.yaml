@@ -16,6 +16,10 @@ advisory:
   systems:
     keywords:
       kind: keywords
+    smollm2:  # real answers of SmolLM2-135M-Instruct, replayed
+      kind: recorded
+      path: data/systems/advisory/smollm2/responses.jsonl
+      recorded_with: bash data/systems/advisory/smollm2/record.sh
     # gpt:
     #   kind: openai
     #   model: gpt-5

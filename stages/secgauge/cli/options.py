@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -75,10 +75,9 @@ def one_off_settings(
 
 
 def _kind(option: str, text: str, union: Any) -> tuple[Any, Values]:
-    known = {
-        get_args(model.model_fields["kind"].annotation)[0]: model
-        for model in get_args(union) or [union]
-    }
+    from secgauge.core.settings import kinds
+
+    known = kinds(union)
     name, colon, argument = text.partition(":")
     if name not in known:
         raise BadInput(f"{option}: unknown kind {name!r}; {suggest(name, known)}")
@@ -87,14 +86,16 @@ def _kind(option: str, text: str, union: Any) -> tuple[Any, Values]:
         raise BadInput(f"{option}: {name} takes nothing after a colon; remove it")
     if not argument and model.main_setting and model.model_fields[model.main_setting].is_required():
         raise BadInput(f"{option}: write {name}:{model.main_setting.upper()}")
-    return model, {"kind": name} | ({model.main_setting: argument} if colon else {})
+    return model, {"kind": name} | (
+        {model.main_setting: argument} if model.main_setting and colon else {}
+    )
 
 
 def _assign(assignment: str, owners: Sequence[tuple[Any, Values]]) -> None:
     from secgauge.pipeline.params import read_yaml
 
-    key, equals, text = (part.strip() for part in assignment.partition("="))
-    if not equals:
+    key, _, text = (part.strip() for part in assignment.partition("="))
+    if not text:
         raise BadInput(f"--set {key}: has no value; write {key}=VALUE")
     *folders, last = parts = key.split(".")
     places = {name: values for model, values in reversed(owners) for name in model.model_fields}
@@ -109,4 +110,4 @@ def _assign(assignment: str, owners: Sequence[tuple[Any, Values]]) -> None:
             raise BadInput(f"--set {key}: {folder} has no keys inside it; write {folder}=VALUE")
     # A known key's type turns its text into a number, so that version=1.10 stays as typed.
     as_yaml = "extra" in folders or text == "null" or (text[:1] in "[{" and last != "reply")
-    values[last] = read_yaml(text, f"--set {key}") if as_yaml and text else text
+    values[last] = read_yaml(text, f"--set {key}") if as_yaml else text

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, get_args
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 
@@ -105,6 +105,12 @@ class Kind(Settings):
     """The key that ARG sets in `KIND:ARG`."""
     pins: ClassVar[tuple[str, ...]] = ()
     """The keys that params.yaml must set, because DVC cannot see what they describe."""
+
+
+def kinds(union: Any) -> dict[str, type[Kind]]:
+    """The members of a union of kinds, by name."""
+    members = get_args(union) or [union]
+    return {get_args(each.model_fields["kind"].annotation)[0]: each for each in members}
 
 
 class Recording(Kind):

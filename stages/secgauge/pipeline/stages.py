@@ -80,7 +80,8 @@ class Stages:
             sections.append(scorer.scoreboard(f"{self.track.name}: {dataset}", scores).markdown())
         files[False][layout.REPORT.name] = "\n".join(sections).encode()
         Outs.of("score", self.track.name).write(*files)
-        replace_folder(layout.METRICS / self.track.name, metrics)
+        # Git keeps no empty folder, and DVC would take its absence for a change.
+        replace_folder(layout.METRICS / self.track.name, metrics or {"none.json": b"{}\n"})
 
     def stored(self, verb: str, name: str, dataset: str) -> Table:
         folder = Outs.of(verb, self.track.name, name).folder(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -54,8 +55,8 @@ class Api:
             names = self.model_names(listing)
         except (KeyError, TypeError):
             raise BadInput(f"{settings.url} gives no list of models; check `base_url`") from None
-        # A server with one model answers under any name, and an alias may be unlisted.
-        if settings.model in names or any(name.startswith(settings.model) for name in names):
+        # A name may be listed only with its default tag or its date.
+        if settings.model in {*names, *(re.sub(r"(:latest|-\d{8})$", "", name) for name in names)}:
             return f"{settings.url} accepts the key, if any, and lists {settings.model}"
         raise BadInput(
             f"{settings.url} does not list {settings.model!r}; {suggest(settings.model, names)}"
@@ -106,7 +107,7 @@ async def _client(settings: Served, api: Api) -> AsyncIterator[_Client]:
     import httpx
     from httpx_aiohttp import HttpxAiohttpClient
 
-    key, remedy = _key(settings)
+    key, remedy = key_for(settings)
     # httpx's own transport slows to a crawl beyond some tens of connections.
     async with HttpxAiohttpClient(
         headers=api.headers(key),
@@ -116,7 +117,7 @@ async def _client(settings: Served, api: Api) -> AsyncIterator[_Client]:
         yield _Client(http, settings.url, key, remedy)
 
 
-def _key(settings: Served) -> tuple[str | None, str]:
+def key_for(settings: Served) -> tuple[str | None, str]:
     """The key to send, and what to do if the server refuses it."""
     elsewhere = settings.url_from_environment()
     if settings.base_url is None and elsewhere not in (None, settings.url):

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
 
 from secgauge.core.errors import Incomplete
 from secgauge.providers.messages import Completion, Request, Usage
@@ -30,12 +31,18 @@ def request_bytes(request: Request) -> int:
     return len(json.dumps(request.as_json(), ensure_ascii=False).encode(errors="replace"))
 
 
+@dataclass
+class Spending:
+    """What a run has spent so far, on all its datasets."""
+
+    usd: float = 0.0
+
+
 class Budget:
     """Sets aside the most that a call can cost before it starts, so the limit is never passed."""
 
-    def __init__(self, settings: Model) -> None:
-        self._settings = settings
-        self._spent = 0.0
+    def __init__(self, settings: Model, spending: Spending) -> None:
+        self._settings, self._spending = settings, spending
         self._in_flight: list[float] = []
         self._settled = asyncio.Condition()
 
@@ -56,11 +63,11 @@ class Budget:
             return
         most = self._worst_case(request)
         async with self._settled:
-            while self._spent + sum(self._in_flight) + most > limit:
+            while self._spending.usd + sum(self._in_flight) + most > limit:
                 if not self._in_flight:
                     raise Incomplete(
-                        f"another call could pass `budget_usd` (${self._spent:.4f} of ${limit:g} "
-                        f"is spent, and the next may cost ${most:.4f})"
+                        f"another call could pass `budget_usd` (${self._spending.usd:.4f} of "
+                        f"${limit:g} is spent, and the next may cost ${most:.4f})"
                     )
                 await self._settled.wait()
             self._in_flight.append(most)
@@ -69,6 +76,6 @@ class Budget:
             yield charge
         finally:
             self._in_flight.remove(most)
-            self._spent += charge[0]
+            self._spending.usd += charge[0]
             async with self._settled:
                 self._settled.notify_all()

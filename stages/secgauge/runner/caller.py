@@ -26,11 +26,13 @@ class LeftOpen(Exception):
 
 
 class Caller:
-    def __init__(self, settings: Model, progress: Progress, closing: AsyncExitStack) -> None:
+    def __init__(
+        self, settings: Model, budget: Budget, progress: Progress, closing: AsyncExitStack
+    ) -> None:
         self._settings, self._progress, self._closing = settings, progress, closing
         self._send: providers.Send | None = None
         self._connecting = asyncio.Lock()
-        self._budget = Budget(settings)
+        self._budget = budget
         self._next_slot = 0.0
         self._failures = 0
         self.halted = asyncio.Event()

@@ -15,7 +15,9 @@ from pathlib import Path
 from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput
 from secgauge.core.files import check_format, read_text
+from secgauge.core.settings import kinds
 from secgauge.providers.messages import Json
+from secgauge.providers.settings import ModelKind
 
 FORMAT_VERSION = 1
 EXPORT_SUFFIX = "responses.jsonl"
@@ -41,7 +43,9 @@ class Export:
             first, *rest = content.splitlines()
             header = json.loads(first)
             check_format(header["format"], FORMAT_VERSION, name)
-            identity = {"kind": header["system"]["kind"], **header["system"]}
+            identity = header["system"]
+            if identity["kind"] not in kinds(ModelKind):
+                raise ValueError
             for number, line in enumerate(rest, 2):  # noqa: B007
                 if line.strip():
                     entry = json.loads(line)

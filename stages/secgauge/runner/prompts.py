@@ -15,7 +15,7 @@ class Prompt:
     def __init__(self, path: Path, needs: Collection[str], offers: Collection[str] = ()) -> None:
         """`needs` are the variables that a template must use, and `offers` those that it may."""
         self._path = path
-        source = read_text(path).strip()
+        source = read_text(path).rstrip()
         self.digest = short(digest(source))
         environment = SandboxedEnvironment(
             undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True

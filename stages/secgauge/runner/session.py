@@ -14,7 +14,7 @@ from secgauge.core.digest import digest, short
 from secgauge.core.errors import Incomplete, SecgaugeError
 from secgauge.providers.messages import Completion, Request, storable
 from secgauge.providers.settings import Asked, Model, Recorded
-from secgauge.runner.budget import cost_of
+from secgauge.runner.budget import Budget, Spending, cost_of
 from secgauge.runner.caller import Caller, LeftOpen
 from secgauge.runner.journal import Export, Journal, encode, read_export
 from secgauge.runner.progress import Progress, Watch
@@ -30,6 +30,7 @@ class Runner:
     journal: Path
     title: str = ""
     watch: Watch = field(default=lambda _: nullcontext())
+    spending: Spending = field(default_factory=Spending)
     forbid: SecgaugeError | None = None
     """Raised in place of any paid call."""
     dry: list["Session"] | None = None
@@ -100,7 +101,8 @@ class Session:
         async with AsyncExitStack() as closing:
             workers = 1
             if isinstance(self.settings, Model) and self._runner.dry is None:
-                self._caller = Caller(self.settings, progress, closing)
+                budget = Budget(self.settings, self._runner.spending)
+                self._caller = Caller(self.settings, budget, progress, closing)
                 workers = min(self.settings.concurrency, len(items))
                 if self._runner.forbid:
                     self._caller.halt(self._runner.forbid)

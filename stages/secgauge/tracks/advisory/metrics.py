@@ -12,11 +12,10 @@ from secgauge.report.markdown import Grid
 from secgauge.stats.intervals import Array
 from secgauge.stats.measures import Count, Formula, Measure, Proportion, divide
 from secgauge.tracks.advisory.grade import FAILURE_MODES
-from secgauge.tracks.advisory.settings import AdvisorySettings
+from secgauge.tracks.advisory.settings import INVALID, AdvisorySettings
 from secgauge.tracks.track import Metric
 
 _FIELDS = ("package", "severity", "action")
-_INVALID = "invalid"
 
 
 def _cell(true: str, given: str) -> str:
@@ -29,7 +28,7 @@ def tally(settings: AdvisorySettings, hopeful: bool) -> dict[str, pl.Expr]:
     unknown = pl.col("status").is_in(UNKNOWN)
     feared = unknown & (not hopeful)
     once = pl.col("repeat") == 0
-    given = pl.when(~unknown).then(pl.col("answered_severity").fill_null(_INVALID))
+    given = pl.when(~unknown).then(pl.col("answered_severity").fill_null(INVALID))
     missed = (severity == classes[-1]) & (given != classes[-1])
     return {
         "cost": pl.col("triage_cost") * ~forgiven,
@@ -46,7 +45,7 @@ def tally(settings: AdvisorySettings, hopeful: bool) -> dict[str, pl.Expr]:
         **{mode: pl.col("failure_modes").list.contains(mode) for mode in FAILURE_MODES},
         **{
             _cell(true, name): (severity == true) & (given == name)
-            for true, name in product(classes, [*classes, _INVALID])
+            for true, name in product(classes, [*classes, INVALID])
         },
     }
 
@@ -58,7 +57,7 @@ def metrics(settings: AdvisorySettings) -> list[Metric]:
     answer costs the most that its case could. It is neither under- nor over-triage.
     """
     classes = settings.classes
-    answers = [*classes, _INVALID]
+    answers = [*classes, INVALID]
     cells = [_cell(*pair) for pair in product(classes, answers)]
     rates: dict[str, Measure] = {
         "triage_cost": Formula(["cost", "severity_known"], divide),
@@ -91,7 +90,7 @@ def _macro_f1(cells: tuple[Array, ...], size: int) -> Array:
 
 
 def details(values: Mapping[str, Any], settings: AdvisorySettings) -> list[Grid]:
-    answers = [*settings.classes, _INVALID]
+    answers = [*settings.classes, INVALID]
     confusion = Grid(
         ["true class", *(f"as {name}" for name in answers), "precision", "recall"],
         [

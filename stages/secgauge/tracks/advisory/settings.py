@@ -2,13 +2,15 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, field_validator
+from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
+from secgauge.core.errors import suggest
 from secgauge.core.settings import Kind, Name, Settings
 from secgauge.core.validation import Listed, Word
 from secgauge.providers.settings import Asked, ModelKind
 from secgauge.tracks.settings import TrackSettings
 
+INVALID = "invalid"
 VENDOR_WORDS = {
     "negligible": "low",
     "unimportant": "low",
@@ -54,7 +56,19 @@ class AdvisorySettings(TrackSettings):
     def _distinct(cls, classes: list[str]) -> list[str]:
         if len(set(classes)) < len(classes):
             raise ValueError("a class is listed twice; remove one")
+        if INVALID in classes:
+            raise ValueError(f"{INVALID!r} stands for an answer that is no class; rename the class")
         return classes
+
+    @model_validator(mode="after")
+    def _words_lead_to_classes(self) -> "AdvisorySettings":
+        known = {*self.ranks(), *VENDOR_WORDS, *VENDOR_WORDS.values()}
+        for word, meaning in self.words.items():
+            if meaning not in known:
+                raise ValueError(
+                    f"words.{word}: {meaning!r} is no class; {suggest(meaning, known)}"
+                )
+        return self
 
     def predicting(self, system: Any) -> dict[str, Any]:
         in_prompt = self.fingerprint("classes") if isinstance(system, Asked) else {}

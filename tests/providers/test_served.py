@@ -1,0 +1,252 @@
+"""What goes over the wire to each HTTP provider, and what is made of its responses."""
+
+import asyncio
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from secgauge import providers
+from secgauge.core.errors import BadInput
+from secgauge.providers import http
+from secgauge.providers.messages import Message, Request, Stop, Tool, ToolCall, Usage
+from secgauge.providers.settings import Anthropic, Ollama, OpenAI
+from tests.support.cli import ask, run
+from tests.support.files import advisories, snapshot
+from tests.support.server import Reply, chat, error, right, triage
+
+KEY = "not-a-real-key-0123456789"
+CALL = ToolCall("c1", "scan", '{"path": "a"}')
+CONVERSATION = Request(
+    [
+        Message("user", "go"),
+        Message("assistant", "", [CALL, ToolCall("c2", "scan", "{}")]),
+        Message("tool", "clean", tool_call_id="c1"),
+        Message("tool", "dirty", tool_call_id="c2"),
+    ],
+    system="rules",
+    tools=[Tool("scan", "Scans.", {"type": "object"})],
+    top_logprobs=2,
+)
+LOGPROBS = [{"token": "y", "logprob": -0.1, "top_logprobs": [{"token": "n", "logprob": -2.4}]}]
+
+
+def message(call, **more):
+    content = [{"type": "text", "text": triage(call)}]
+    usage = {"input_tokens": 10, "output_tokens": 5}
+    return Reply({"content": content, "stop_reason": "end_turn", "usage": usage} | more)
+
+
+def ollama(call, **more):
+    return Reply(
+        {"message": {"content": triage(call)}, "done": True, "prompt_eval_count": 9} | more
+    )
+
+
+REPLIES = {"openai": right, "anthropic": message, "ollama": ollama}
+
+
+def exchange(settings, request):
+    async def once():
+        async with providers.provider(settings.kind).connect(settings) as send:
+            return providers.read(settings.kind, await send(request))
+
+    return asyncio.run(once())
+
+
+@pytest.mark.parametrize(
+    ("kind", "path", "fields"),
+    [
+        ("openai", "/chat/completions", {"response_format"}),
+        ("anthropic", "/v1/messages", {"max_tokens", "output_config"}),
+        ("ollama", "/api/chat", {"format", "options", "stream", "truncate", "shift"}),
+    ],
+)
+def test_what_is_unset_is_not_sent(server, kind, path, fields):
+    server.reply = REPLIES[kind]
+    assert ask(server, advisories(1), f"{kind}:m:1").pick("severity_accuracy") == [1]
+    (call,) = server.calls
+    assert (call.path, set(call.body)) == (path, {"model", "messages"} | fields)
+    assert call.body["model"] == "m:1"
+    assert not {"authorization", "x-api-key"} & set(call.headers)
+
+
+@pytest.mark.parametrize("name", ["max_tokens", "max_completion_tokens"])
+def test_exactly_one_name_for_the_token_limit_is_sent(server, name):
+    ask(server, advisories(1), max_tokens=7, max_tokens_field=name, temperature=0, extra__n=1)
+    body = server.calls[0].body
+    assert {key: body[key] for key in body if "tokens" in key} == {name: 7}
+    assert (body["temperature"], body["n"]) == (0, 1)
+
+
+def test_openai_carries_tools_logprobs_and_cached_tokens(server):
+    wire_call = {
+        "id": "c1",
+        "type": "function",
+        "function": {"name": "scan", "arguments": CALL.arguments},
+    }
+    reply = chat(None, "tool_calls", tool_calls=[wire_call], reasoning_content="hm")
+    reply.body["choices"][0]["logprobs"] = {"content": LOGPROBS}
+    reply.body["usage"]["prompt_tokens_details"] = {"cached_tokens": 60}
+    server.reply = lambda call: reply
+    done = exchange(OpenAI(kind="openai", model="m", base_url=server.url), CONVERSATION)
+    assert (done.tool_calls, done.reasoning, done.usage) == ([CALL], "hm", Usage(100, 10, 60))
+    assert done.logprobs == [{"y": -0.1, "n": -2.4}]
+    body = server.calls[0].body
+    assert [each["role"] for each in body["messages"]] == [
+        "system",
+        "user",
+        "assistant",
+        "tool",
+        "tool",
+    ]
+    assert body["messages"][2]["tool_calls"][0] == wire_call
+    assert (body["tools"][0]["function"]["name"], body["logprobs"], body["top_logprobs"]) == (
+        "scan",
+        True,
+        2,
+    )
+
+
+def test_anthropic_carries_tools_and_adds_up_its_input_tokens(server):
+    use = {"type": "tool_use", "id": "c1", "name": "scan", "input": {"path": "a"}}
+    usage = {
+        "input_tokens": 10,
+        "output_tokens": 5,
+        "cache_read_input_tokens": 60,
+        "cache_creation_input_tokens": 30,
+    }
+    content = [{"type": "thinking", "thinking": "hm"}, use]
+    server.reply = lambda call: Reply(
+        {"content": content, "stop_reason": "tool_use", "usage": usage}
+    )
+    done = exchange(Anthropic(kind="anthropic", model="m", base_url=server.url), CONVERSATION)
+    assert (done.tool_calls, done.reasoning, done.usage) == ([CALL], "hm", Usage(100, 5, 60, 30))
+    (call,) = server.calls
+    assert (call.body["system"], call.headers["anthropic-version"]) == ("rules", "2023-06-01")
+    assert call.body["messages"][1]["content"][0] == use
+    assert [block["tool_use_id"] for block in call.body["messages"][2]["content"]] == ["c1", "c2"]
+
+
+def test_ollama_carries_tools_and_logprobs(server):
+    calls = [{"id": "c1", "function": {"name": "scan", "arguments": {"path": "a"}}}]
+    server.reply = lambda call: ollama(call, message={"tool_calls": calls}, logprobs=LOGPROBS)
+    done = exchange(Ollama(kind="ollama", model="m", base_url=server.url), CONVERSATION)
+    assert (done.tool_calls, done.logprobs, done.stop) == (
+        [CALL],
+        [{"y": -0.1, "n": -2.4}],
+        Stop.DONE,
+    )
+    assert server.calls[0].body["messages"][2]["tool_calls"][0] == calls[0]
+
+
+def test_cached_tokens_have_their_own_prices(server):
+    usage = {
+        "input_tokens": 10,
+        "output_tokens": 5,
+        "cache_read_input_tokens": 60,
+        "cache_creation_input_tokens": 30,
+    }
+    server.reply = lambda call: message(call, usage=usage)
+    price = "{input: 1000, output: 2000, cache_read: 100, cache_write: 1500}"
+    assert ask(server, advisories(1), "anthropic:m", price=price).pick("cost_usd") == [0.071]
+
+
+@pytest.mark.parametrize(
+    ("kind", "more", "status"),
+    [
+        ("anthropic", {"stop_reason": "max_tokens"}, "truncated"),
+        ("anthropic", {"stop_reason": "refusal"}, "refused"),
+        ("ollama", {"done_reason": "length"}, "truncated"),
+        ("ollama", {"prompt_eval_count": 8192}, "too_long"),
+    ],
+)
+def test_each_providers_stop_reasons(server, kind, more, status):
+    server.reply = lambda call: REPLIES[kind](call, **more)
+    assert ask(server, advisories(1), f"{kind}:m").pick(status) == [1]
+
+
+def test_ollama_is_forbidden_to_cut_the_prompt(server):
+    server.reply = ollama
+    ask(server, advisories(1), "ollama:m", context=4096)
+    body = server.calls[0].body
+    assert (body["truncate"], body["shift"], body["options"]) == (False, False, {"num_ctx": 4096})
+
+
+@pytest.mark.parametrize(
+    ("kind", "header"), [("openai", "authorization"), ("anthropic", "x-api-key")]
+)
+def test_a_key_that_the_server_echoes_is_stored_and_shown_nowhere(
+    server, monkeypatch, kind, header
+):
+    monkeypatch.setenv("MY_KEY", f" {KEY}\n")
+    echoes = [
+        lambda call: error(400, f"{KEY}: context_length_exceeded"),
+        lambda call: Reply(REPLIES[kind](call).body | {"model": KEY}),
+        lambda call: error(401, f"Incorrect key {KEY}"),
+    ]
+    server.reply = lambda call: echoes[call.case](call)
+    runs = [ask(server, advisories(n), f"{kind}:m", api_key_env="MY_KEY") for n in (2, 3)]
+    assert [done.code for done in runs] == [0, 2]
+    assert all(call.headers[header].endswith(KEY) for call in server.calls)
+    texts = [done.stdout + done.stderr for done in runs] + [str(snapshot("."))]
+    texts += [pl.read_parquet(path).write_json() for path in Path("out").glob("*.parquet")]
+    assert KEY not in "".join(texts)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        {"api_key_env": KEY},
+        {"api_key": KEY},
+        {"base_url": f"http://me:{KEY}@127.0.0.1"},
+        {"base_url": f"http://127.0.0.1?key={KEY}"},
+    ],
+)
+def test_a_key_typed_into_a_setting_is_refused_unquoted(server, setting):
+    done = run("advisory", advisories(1), "openai:m", **{"base_url": server.url} | setting)
+    assert "api_key_env" in done.error()
+    assert KEY not in done.stderr
+
+
+def test_a_missing_key_is_named_before_any_call(server):
+    assert "MY_KEY is not set" in ask(server, advisories(1), api_key_env="MY_KEY").error()
+    assert not server.calls
+
+
+def test_the_vendors_key_goes_to_no_other_host_unless_named(monkeypatch):
+    # These only choose a key; nothing is sent.
+    with pytest.raises(BadInput, match="OPENAI_API_KEY is not set"):
+        http.key_for(OpenAI(kind="openai", model="m"))
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    other = {"kind": "openai", "model": "m", "base_url": "https://models.invalid/v1"}
+    assert http.key_for(OpenAI(**other))[0] is None
+    assert http.key_for(OpenAI(**other, api_key_env="OPENAI_API_KEY"))[0] == KEY
+    monkeypatch.setenv("OPENAI_BASE_URL", other["base_url"])
+    with pytest.raises(BadInput, match="OPENAI_BASE_URL is set"):
+        http.key_for(OpenAI(kind="openai", model="m"))
+
+
+def test_a_run_takes_its_address_from_the_usual_variable(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1/")
+    assert run("advisory", advisories(1), "openai:m").code == 0
+    assert (
+        json.loads(Path("out/responses.jsonl").read_text().split("\n")[0])["system"]["base_url"]
+        == f"{server.url}/v1"
+    )
+
+
+def test_the_environments_proxy_is_used(server, monkeypatch):
+    with type(server)() as proxy:
+        monkeypatch.setenv("HTTP_PROXY", proxy.url)
+        assert ask(server, advisories(1)).code == 0
+        assert ([call.path for call in proxy.calls], server.calls) == (
+            [f"{server.url}/chat/completions"],
+            [],
+        )
+
+
+def test_an_endless_response_is_refused(server, monkeypatch):
+    monkeypatch.setattr(http, "MAX_RESPONSE_BYTES", 100)
+    assert "sent over" in ask(server, advisories(1)).error()
