@@ -14,9 +14,10 @@ repro: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto
 
-# Needs micromamba, and about 1.5 GB under .live/.
+# Needs Debian and micromamba, and about 3 GB under .live/.
 test-live: .venv/installed-dev
 	$(BIN)/python scripts/local_models.py install
+	$(BIN)/python scripts/local_scanners.py
 	$(BIN)/pytest -m live tests/live
 
 lint: .venv/installed-dev

@@ -40,16 +40,64 @@ advisory:
     over: 1
 
 scanner:
+  # One family to a dataset. A system is scored on the families that it claims.
   datasets:
     secrets:
       path: data/raw/scanner/secrets.jsonl
       origin: written for secgauge
       licence: MIT
       labelled_by: model-labelled
+    dependencies:
+      path: data/raw/scanner/dependencies.jsonl
+      origin: written for secgauge, on facts from the GitHub Advisory Database
+      licence: MIT, with facts under CC-BY-4.0
+      labelled_by: model-labelled
+      tuned_tool: osv-scanner  # its database holds just the advisories that are labelled
+    dockerfile:
+      path: data/raw/scanner/dockerfile.jsonl
+      origin: written for secgauge
+      licence: MIT
+      labelled_by: model-labelled
+    actions:
+      path: data/raw/scanner/actions.jsonl
+      origin: written for secgauge
+      licence: MIT
+      labelled_by: model-labelled
   systems:
     detect-secrets:
       kind: detect-secrets
-      version: 1.5.0  # checked against the installed tool
+      version: 1.5.0  # checked against the installed tool; `secgauge doctor` shows it
+    zizmor:
+      kind: zizmor
+      version: 1.34.0
+    # Real scans, replayed. To run one live, give its name as `kind`, and its `version`.
+    gitleaks:
+      kind: recorded
+      path: data/systems/scanner/gitleaks
+      recorded_with: bash data/systems/scanner/record.sh gitleaks
+    trivy:
+      kind: recorded
+      path: data/systems/scanner/trivy
+      recorded_with: bash data/systems/scanner/record.sh trivy
+    checkov:
+      kind: recorded
+      path: data/systems/scanner/checkov
+      recorded_with: bash data/systems/scanner/record.sh checkov
+    osv-scanner:
+      kind: recorded
+      path: data/systems/scanner/osv-scanner
+      recorded_with: bash data/systems/scanner/record.sh osv-scanner
+  # Changes to the built-in families, and your own. `tolerance` is in lines.
+  families:
+    dockerfile: {tolerance: 2}
+    actions: {tolerance: 3}
+    # python: {unit: finding, filename: app.py}
+  # The kind that a tool's rule reports, beside the built-in maps: `mytool: {M-12: root-user}`.
+  rules: {}
+  # Floors that `secgauge check` holds metrics to. Every track takes these.
+  gates:
+    - {system: detect-secrets, metric: recall, at_least: 0.6}
+    - {system: zizmor, metric: f1, at_least: 0.8}
 
 contest:
   datasets:

@@ -61,8 +61,8 @@ def debian(folder: Path, package: str) -> None:
 
 SCANNERS = {
     "gitleaks": (debian, "trixie/gitleaks=8.16.0-*"),
-    # Neither conda-forge nor a stable Debian release has it.
-    "trufflehog": (debian, "sid/trufflehog=3.60.0-*"),
+    # Only Debian's unstable suite has it, and that keeps no old version to pin.
+    "trufflehog": (debian, "sid/trufflehog"),
     "trivy": (conda, "trivy==0.70.0"),
     "osv-scanner": (conda, "osv-scanner==2.2.2"),
     "checkov": (pypi, "checkov==3.4.5"),

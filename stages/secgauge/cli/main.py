@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from secgauge.cli import doctor, estimate, run, show, stage
+from secgauge.cli import check, doctor, estimate, run, show, stage
 from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
 from secgauge.report.markdown import one_line
 
@@ -40,13 +40,14 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=[run.run, show.show, estimate.estimate, doctor.doctor, stage.stage],
+    commands=[run.run, show.show, check.check, estimate.estimate, doctor.doctor, stage.stage],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="secgauge")
 def main() -> None:
     """Measure security scanners, models and audit agents.
 
-    Exit codes: 0 done; 2 bad input or settings; 3 incomplete, and the same command resumes it.
+    Exit codes: 0 done; 1 gate failed; 2 bad input or settings; 3 incomplete, and the same
+    command resumes it.
     """
     logging.getLogger("secgauge").handlers = [_Notes(logging.WARNING)]

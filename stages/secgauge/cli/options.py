@@ -50,7 +50,6 @@ def one_off_settings(
 ) -> "TrackSettings":
     from secgauge.core.validation import validate
     from secgauge.providers.settings import Served
-    from secgauge.tracks.settings import Dataset
 
     model = tracks.settings_model(track)
     dataset: Values = {"path": data, "format": format}
@@ -65,7 +64,7 @@ def one_off_settings(
         if issubclass(kind, Served) and (url := kind.url_from_environment()):
             values["base_url"] = url
     # A key goes to the first of these that has it.
-    owners = [(model, whole), *kinds, (Dataset, dataset)]
+    owners = [(model, whole), *kinds, (model.dataset_model, dataset)]
     for assignment in assignments:
         _assign(assignment, owners)
     try:
@@ -99,7 +98,7 @@ def _assign(assignment: str, owners: Sequence[tuple[Any, Values]]) -> None:
         raise BadInput(f"--set {key}: has no value; write {key}=VALUE")
     *folders, last = parts = key.split(".")
     places = {name: values for model, values in reversed(owners) for name in model.model_fields}
-    for fixed in ("datasets", "systems", "kind", "private"):
+    for fixed in ("datasets", "systems", "kind", "private", "gates"):
         places.pop(fixed, None)
     if parts[0] not in places:
         raise BadInput(f"--set: unknown key {parts[0]!r}; {suggest(parts[0], places)}")

@@ -16,7 +16,8 @@ _CELL = 48
 @click.argument("source")
 @click.argument("case", required=False)
 @click.option("--limit", default=20, type=click.IntRange(0), help="Rows to list; 0 for all.")
-def show(source: str, case: str | None, limit: int) -> None:
+@click.option("--against", metavar="SOURCE", help="List only the cases where this one did better.")
+def show(source: str, case: str | None, limit: int, against: str | None) -> None:
     """List the cases that a system got wrong, worst first, or print one case in full.
 
     SOURCE is a folder that `secgauge run` wrote, or a system in params.yaml: SYSTEM, or
@@ -25,6 +26,7 @@ def show(source: str, case: str | None, limit: int) -> None:
     \b
     secgauge show keywords
     secgauge show keywords adv-017
+    secgauge show gitleaks --against detect-secrets
     """
     from secgauge.pipeline.results import open_results
 
@@ -37,7 +39,7 @@ def show(source: str, case: str | None, limit: int) -> None:
                     click.echo(f"{key}:{_block(value)}")
             click.echo()
         return
-    wrong = results.wrong()
+    wrong = results.wrong(open_results(against, results) if against else None)
     rows = [[_cell(value) for value in row] for row in wrong.head(limit or len(wrong)).iter_rows()]
     if rows:
         click.echo(Grid(wrong.columns, rows).render(one_line) + "\n")

@@ -1,10 +1,12 @@
 """`secgauge stage`, the commands of dvc.yaml."""
 
+import os
 from typing import TYPE_CHECKING
 
 import click
 
 from secgauge import tracks
+from secgauge.core.errors import BadInput
 
 if TYPE_CHECKING:
     from secgauge.pipeline.stages import Stages
@@ -24,7 +26,10 @@ def _stages(track: str, pay_again: bool = False) -> "Stages":
     from secgauge.pipeline.stages import Stages
     from secgauge.runner.session import Runner
 
-    return Stages(track, Runner(journal_root(), watch=watch), pay_again)
+    forbid = None
+    if os.environ.get("SECGAUGE_NO_CALLS"):
+        forbid = BadInput("some answers are not stored, and a check buys none; run `dvc repro`")
+    return Stages(track, Runner(journal_root(), watch=watch, forbid=forbid), pay_again)
 
 
 @click.group()

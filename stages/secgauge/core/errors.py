@@ -10,6 +10,12 @@ class SecgaugeError(Exception):
     exit_code: int
 
 
+class GateFailed(SecgaugeError):
+    """`secgauge check` found what it is there to find."""
+
+    exit_code = 1
+
+
 class BadInput(SecgaugeError):
     """A file or a setting is wrong, and running again will not help."""
 

@@ -52,11 +52,15 @@ def read_records(path: Path, model: type[R]) -> Iterator[Placed[R]]:
 
 
 def read_document(path: Path, model: type[R]) -> R:
-    """The one JSON object that a file holds."""
-    values = [value for _, value in json_values(read_text(path), path)]
+    return parse_document(read_text(path), path, model)
+
+
+def parse_document(text: str, name: object, model: type[R]) -> R:
+    """The one JSON object that `text` holds."""
+    values = [value for _, value in json_values(text, name)]
     if len(values) != 1:
-        raise BadInput(f"{path}: holds {len(values)} JSON objects, not one; check the path")
-    return validate(model, values[0], str(path))
+        raise BadInput(f"{name}: holds {len(values)} JSON objects, not one; check the path")
+    return validate(model, values[0], str(name))
 
 
 def json_values(text: str, name: object) -> Iterator[Placed[Any]]:

@@ -110,7 +110,9 @@ class Kind(Settings):
 def kinds(union: Any) -> dict[str, type[Kind]]:
     """The members of a union of kinds, by name."""
     members = get_args(union) or [union]
-    return {get_args(each.model_fields["kind"].annotation)[0]: each for each in members}
+    return {
+        name: each for each in members for name in get_args(each.model_fields["kind"].annotation)
+    }
 
 
 class Recording(Kind):

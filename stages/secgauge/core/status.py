@@ -11,6 +11,8 @@ class Status(StrEnum):
     TRUNCATED = "truncated"
     UNPARSABLE = "unparsable"
     TOO_LONG = "too_long"
+    SKIPPED = "skipped"
+    """A scanner did not read the case's file."""
     UNRECORDED = "unrecorded"
     UNGRADED = "ungraded"
 
@@ -18,5 +20,5 @@ class Status(StrEnum):
 UNKNOWN = (Status.UNRECORDED, Status.UNGRADED)
 """Nobody knows whether these cases were right, so they give a score bounds and no value."""
 
-CUT_SHORT = (Status.TRUNCATED, Status.TOO_LONG)
-"""These count as wrong, but a larger limit might have changed that."""
+CUT_SHORT = (Status.TRUNCATED, Status.TOO_LONG, Status.SKIPPED)
+"""These count as wrong, but the system never finished the case."""

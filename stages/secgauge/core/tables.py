@@ -15,6 +15,7 @@ from secgauge.core.files import check_format
 
 FORMAT_VERSION = 1
 _METADATA = b"secgauge"
+_REMEDY = "run `dvc pull` or `dvc repro`"
 
 Row = dict[str, Any]
 
@@ -47,13 +48,16 @@ class Schema:
 
 
 def read_table(path: Path) -> Table:
-    remedy = "run `dvc pull` or `dvc repro`"
     if not path.is_file():
-        raise BadInput(f"{path} does not exist; {remedy}")
+        raise BadInput(f"{path} does not exist; {_REMEDY}")
+    return parse_table(path.read_bytes(), path)
+
+
+def parse_table(content: bytes, name: object) -> Table:
     try:
-        with pq.ParquetFile(path) as file:
-            header = json.loads(file.schema_arrow.metadata[_METADATA])
-            check_format(header["format"], FORMAT_VERSION, path)
-            return Table(pl.DataFrame(file.read()), header["about"])
-    except (pa.ArrowException, KeyError, TypeError):
-        raise BadInput(f"{path} is not a whole secgauge table; {remedy}") from None
+        file = pq.ParquetFile(pa.BufferReader(content))
+        header = json.loads(file.schema_arrow.metadata[_METADATA])
+        check_format(header["format"], FORMAT_VERSION, name)
+        return Table(pl.DataFrame(file.read()), header["about"])
+    except (pa.ArrowException, OSError, KeyError, TypeError):
+        raise BadInput(f"{name} is not a whole secgauge table; {_REMEDY}") from None

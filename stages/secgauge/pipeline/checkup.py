@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from secgauge import providers, tracks
 from secgauge.core.errors import SecgaugeError
+from secgauge.core.files import files_in
 from secgauge.core.settings import Kind
 from secgauge.providers.failures import Transient
 from secgauge.providers.settings import Asked, Model, Recorded
@@ -26,7 +27,8 @@ def checkup(params: Mapping[str, TrackSettings]) -> Iterator[tuple[str, bool, st
 def _try(track: str, kind: Kind) -> tuple[bool, str]:
     try:
         if isinstance(kind, Recorded):
-            return True, f"{kind.path} has {len(read_export(kind.path).lines)} answers"
+            answers = sum(len(read_export(file).lines) for file in files_in(kind.path, ".jsonl"))
+            return True, f"{kind.path} has {answers} answers"
         if isinstance(kind, Model):
             check = providers.provider(kind.kind).check(kind)
             return True, asyncio.run(asyncio.wait_for(check, _SECONDS))

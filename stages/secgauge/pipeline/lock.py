@@ -3,7 +3,7 @@
 import json
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -69,6 +69,19 @@ def adopt_responses(stage: str) -> bool:
                         adopt(journal_root(), Export.parse(content, file["relpath"]))
                     whole &= content is not None
     return whole
+
+
+def locked_file(stage: Mapping[str, Any], folder: Path, name: str) -> bytes | None:
+    """A file in an output of a stage's entry, which may come from any revision's lock."""
+    from dvc.repo import Repo
+
+    with Repo() as repo:
+        for out in stage.get("outs", []):
+            if out["path"] == folder.as_posix():
+                for file in json.loads(_fetch(repo, out["md5"]) or "[]"):
+                    if file["relpath"] == name:
+                        return _fetch(repo, file["md5"])
+    return None
 
 
 def _fetch(repo: Any, md5: str) -> bytes | None:

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from secgauge.core.status import UNKNOWN, Status
 from secgauge.core.tables import Row, Schema
+from secgauge.stats.intervals import Array
 from secgauge.stats.measures import Count, Counts
 from secgauge.tracks.settings import TrackSettings
 from secgauge.tracks.track import Metric, Track
@@ -32,54 +35,71 @@ class Measured:
     """A system's grades, reduced to counts per cluster before anything is computed."""
 
     def __init__(self, track: Track[Any], grades: pl.DataFrame, settings: TrackSettings) -> None:
-        self._track, self._grades, self._settings = track, grades, settings
+        self._track, self._settings = track, settings
+        self._grades = grades.sort(list(dict.fromkeys(["cluster", *track.grades.key])))
+        self._clusters = self._grades["cluster"].rle_id().to_numpy()
         self._tallies = [self._tally(hopeful=False)]
         if (grades["status"] != Status.OK.value).any():
             self._tallies.append(self._tally(hopeful=True))
 
-    def _tally(self, hopeful: bool) -> pl.DataFrame:
+    def _tally(self, hopeful: bool) -> tuple[list[str], Array]:
         counts = dict(self._track.tally(self._settings, hopeful))
-        counts["_cases"] = pl.col("case_id").is_first_distinct() & pl.col("case_id").is_not_null()
         counts["_unknown"] = pl.col("status").is_in(UNKNOWN)
         numbers = {name: count.cast(pl.Float64).fill_null(0) for name, count in counts.items()}
-        return self._grades.lazy().select("cluster", **numbers).collect()
+        return list(numbers), self._grades.lazy().select(**numbers).collect().to_numpy()
 
     def overall(self, metrics: Sequence[Metric]) -> list[Row]:
-        counts = [_per_cluster(tally) for tally in self._tallies]
-        return [{"slice": "all", "group": "all"} | _estimate(metric, counts) for metric in metrics]
+        group = {
+            "slice": "all",
+            "group": "all",
+            "cases": self._grades["case_id"].drop_nulls().n_unique(),
+        }
+        return self._estimates(group, np.arange(len(self._grades)), metrics)
 
     def sliced(self, metrics: Sequence[Metric]) -> list[Row]:
+        """A grade whose column holds a list is in each of those groups."""
         rows = []
         for name in self._track.slices:
-            column = self._grades[name].cast(pl.String)
-            for group in column.drop_nulls().unique():
-                counts = [_per_cluster(tally.filter(column == group)) for tally in self._tallies]
-                rows += [{"slice": name, "group": group} | _estimate(m, counts) for m in metrics]
+            members = self._grades.select("case_id", group=name).with_row_index()
+            if members.schema["group"] == pl.List:
+                members = members.explode("group")
+            groups = (
+                members.drop_nulls("group")
+                .group_by(pl.col("group").cast(pl.String))
+                .agg("index", cases=pl.col("case_id").drop_nulls().n_unique())
+            )
+            chosen = [each for each in metrics if each.slices is None or name in each.slices]
+            for group, index, cases in groups.iter_rows():
+                place = {"slice": name, "group": group, "cases": cases}
+                rows += self._estimates(place, np.sort(index), chosen)
         return rows
 
-
-def _per_cluster(tally: pl.DataFrame) -> Counts:
-    if tally["cluster"].is_duplicated().any():
-        tally = tally.group_by("cluster").sum()
-    # Sums of floats differ in the last digit from one number of threads to another.
-    totals = tally.sort("cluster").drop("cluster")
-    return dict(zip(totals.columns, totals.to_numpy().round(9).T, strict=True))
+    def _estimates(
+        self, place: Row, index: NDArray[np.integer], metrics: Sequence[Metric]
+    ) -> list[Row]:
+        starts = np.unique(self._clusters[index], return_index=True)[1]
+        counts = [
+            dict(zip(names, np.add.reduceat(matrix[index], starts).T, strict=True))
+            for names, matrix in self._tallies
+        ]
+        return [place | {"metric": metric.name} | _estimate(metric, counts) for metric in metrics]
 
 
 def _estimate(metric: Metric, counts: Sequence[Counts]) -> Row:
     """While any outcome is unknown, a rate has bounds and no value."""
     worst, measure = counts[0], metric.measure
-    row: Row = {"value": None}
-    if isinstance(measure, Count) or not worst["_unknown"].any():
-        row["value"] = measure.value(worst)
-    if not isinstance(measure, Count):
-        interval = None if row["value"] is None else measure.interval(worst)
-        row["ci_low"], row["ci_high"] = interval or (None, None)
+    if measure is None or isinstance(measure, Count):
+        return {"value": measure and measure.value(worst)}
+    row = {"value": None if worst["_unknown"].any() else measure.value(worst)}
+    interval = None if row["value"] is None else measure.interval(worst)
+    row["ci_low"], row["ci_high"] = interval or (None, None)
     if metric.bounded and len(counts) > 1:
         ends = [value for each in counts if (value := measure.value(each)) is not None]
         row["min"], row["max"] = min(ends, default=None), max(ends, default=None)
-    row = {key: None if value is None else round(value, DECIMALS) for key, value in row.items()}
-    return row | {"metric": metric.name, "cases": int(worst["_cases"].sum())}
+    # Adding zero turns -0.0 into 0.0.
+    return {
+        key: None if value is None else round(value, DECIMALS) + 0.0 for key, value in row.items()
+    }
 
 
 def flatten(rows: Sequence[Row]) -> dict[str, Any]:

@@ -20,7 +20,11 @@ _SOMETIMES_WRITTEN = ("verdicts.parquet", EXPORT_SUFFIX, f"judge.{EXPORT_SUFFIX}
 def run(track: Track[Any], settings: TrackSettings, runner: Runner, out: Path) -> Scoreboard:
     _check_writable(out)
     (dataset,), (system,) = settings.datasets.values(), settings.systems.values()
-    cases = steps.prepare(track, dataset, settings)
+    cases = steps.claimed(track, system, steps.prepare(track, dataset, settings), settings)
+    if cases is None:
+        raise steps.unclaimed(track, system.kind)
+    # Its controls are graded now, so that cases that cannot be scored are never paid for.
+    scorer = Scorer(track, cases, settings)
     predicted = steps.predict(track, system, cases, settings, runner)
     files = {
         "cases.parquet": track.cases.parquet(cases),
@@ -33,7 +37,6 @@ def run(track: Track[Any], settings: TrackSettings, runner: Runner, out: Path) -
         verdicts = judged.table
         files["verdicts.parquet"] = track.judging.verdicts.parquet(verdicts)
         files[f"judge.{EXPORT_SUFFIX}"] = judged.responses
-    scorer = Scorer(track, cases, settings)
     score = scorer.score(predicted.table, verdicts)
     board = scorer.scoreboard(f"{track.name}: {dataset.path.name}", {system.kind: score})
     files |= score.files | {"report.md": board.markdown().encode()}

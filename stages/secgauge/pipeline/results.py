@@ -10,8 +10,9 @@ import polars as pl
 from secgauge import tracks
 from secgauge.core.errors import BadInput, suggest
 from secgauge.core.tables import Row, read_table
-from secgauge.pipeline.layout import Outs
+from secgauge.pipeline.layout import METRICS, Outs
 from secgauge.pipeline.params import PARAMS, load_params
+from secgauge.report.flips import flips
 from secgauge.tracks.track import Track
 
 
@@ -22,9 +23,17 @@ class Results:
     predictions: Path
     grades: Path
 
-    def wrong(self) -> pl.DataFrame:
-        """Worst first, and then the cases whose outcome is unknown."""
-        grades = read_table(self.grades).frame.filter(pl.col("loss").ne_missing(0))
+    def wrong(self, against: "Results | None" = None) -> pl.DataFrame:
+        """Worst first, then the unknown. With `against`, the cases where that one did better."""
+        grades = read_table(self.grades).frame
+        if against:
+            if not read_table(against.cases).frame.equals(read_table(self.cases).frame):
+                raise BadInput("--against: the two were scored on different cases; choose another")
+            worse = flips(read_table(against.grades).frame, grades).broken
+            grades = grades.filter(
+                pl.coalesce("case_id", "cluster").is_in(pl.lit(worse, pl.List(pl.String)))
+            )
+        grades = grades.filter(pl.col("loss").ne_missing(0))
         worst_first = grades.sort("loss", descending=True, nulls_last=True, maintain_order=True)
         return worst_first.select(self.track.shown)
 
@@ -41,7 +50,7 @@ class Results:
         yield from (("grade", row) for row in grades.to_dicts())
 
 
-def open_results(source: str) -> Results:
+def open_results(source: str, beside: Results | None = None) -> Results:
     cases, predictions, grades = (
         Path(source, f"{name}.parquet") for name in ("cases", "predictions", "grades")
     )
@@ -54,9 +63,12 @@ def open_results(source: str) -> Results:
         for track, settings in load_params().items()
         for name, system in settings.systems.items()
         for dataset in settings.datasets_of(system)
+        if (METRICS / track / dataset / f"{name}.json").exists()
     }
     *scope, system = source.split("/")
     fits = [key for key in known if key[2] == system and set(scope) <= set(key[:2])]
+    if beside and len(fits) > 1:
+        fits = [key for key in fits if key[:2] == (beside.track.name, beside.cases.stem)] or fits
     if len(fits) != 1:
         problem = "ambiguous" if fits else "neither a run's folder nor a system"
         names = ["/".join(key) for key in fits or known]

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from secgauge.core.digest import digest, short
+from secgauge.core.digest import digest, digest_bytes, short
 from secgauge.core.errors import BadInput
 from secgauge.core.status import CUT_SHORT, UNKNOWN, Status
 from secgauge.core.tables import Table
@@ -26,6 +26,7 @@ class Score:
     values: Values
     headline: Values
     """The few values that are committed."""
+    grades: pl.DataFrame
     files: dict[str, bytes]
     recorded_with: str | None
 
@@ -33,7 +34,10 @@ class Score:
 class Scorer:
     def __init__(self, track: Track[Any], cases: Table, settings: TrackSettings) -> None:
         self._track, self._cases, self._settings = track, cases, settings
-        self._metrics = track.metrics(settings)
+        self._metrics = track.metrics(settings, cases.frame)
+        # What is derived from these columns stays out, so that our code cannot change the digest.
+        columns = dict.fromkeys(["case_id", "cluster", *track.inputs, *track.truth])
+        self._data = short(digest_bytes(cases.frame.select(*columns).write_ndjson().encode()))
         self._headline = [metric for metric in self._metrics if metric.headline]
         self.controls = {
             name: self._control(name, evidence)
@@ -59,21 +63,27 @@ class Scorer:
             "grades.parquet": track.grades.parquet(Table(grades, about)),
             "breakdown.parquet": BREAKDOWN.parquet(Table(breakdown, about)),
         }
-        return Score(values, self._committed(values), files, predictions.about.get("recorded_with"))
+        return Score(
+            values, self._committed(values), grades, files, predictions.about.get("recorded_with")
+        )
 
     def scoreboard(self, title: str, scores: Mapping[str, Score]) -> Scoreboard:
         track = self._track
         return Scoreboard(
             title=title,
             credits={key: self._cases.about[key] for key in ("origin", "licence", "labelled_by")},
+            tuned_tool=self._cases.about["tuned_tool"],
             primary=track.primary,
             lower_is_better=track.lower_is_better,
-            columns=[metric.name for metric in self._headline],
+            columns=[metric.name for metric in self._headline if metric.measure],
             systems=[
                 Entry(name, it.values, it.recorded_with, track.details(it.values, self._settings))
                 for name, it in sorted(scores.items())
             ],
             controls=[Entry(name, values) for name, values in self.controls.items()],
+            comparisons=list(track.comparisons({k: scores[k].grades for k in sorted(scores)}))
+            if scores
+            else [],
         )
 
     def _check_fit(self, predictions: Table) -> None:
@@ -120,7 +130,7 @@ class Scorer:
     def _signature(self, system: Mapping[str, Any], judge: Mapping[str, Any] | None) -> str:
         floors = self._settings.scoring()
         parts = {
-            "data": self._cases.about["digest"],
+            "data": self._data,
             "system": system["version"],
             "prompt": system.get("prompt"),
             "judge": judge and judge["version"],

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
 from typing import TypeVar
 
 from secgauge import tracks
@@ -28,10 +29,17 @@ class Stages:
         self.track = tracks.load(track)
         self.settings = load_params([track])[track]
         self._runner, self._pay_again = runner, pay_again
+        self._cases = cache(lambda dataset: self._stored("prepare", dataset, dataset))
 
     def prepare(self, name: str) -> None:
         dataset = _named(self.settings.datasets, name)
         cases = steps.prepare(self.track, dataset, self.settings)
+        groups = sorted(set(cases.frame[self.track.group].drop_nulls()))
+        if self.track.claims and len(groups) > 1:
+            raise BadInput(
+                f"{PARAMS}: {self.track.name}.datasets.{name} mixes {', '.join(groups)}, which "
+                "different systems take; list it once for each, with `only`"
+            )
         files: tuple[dict[str, bytes], ...] = ({}, {})
         files[dataset.private][f"{name}.parquet"] = self.track.cases.parquet(cases)
         Outs.of("prepare", self.track.name, name).write(*files)
@@ -40,7 +48,7 @@ class Stages:
         system = _named(self.settings.systems, name)
 
         def work(dataset: str, runner: Runner) -> Output:
-            cases = self.stored("prepare", dataset, dataset)
+            cases = self._cases(dataset)
             return steps.predict(self.track, system, cases, self.settings, runner)
 
         self._on_each_dataset("predict", name, system, self.track.predictions, work)
@@ -52,7 +60,7 @@ class Stages:
             raise BadInput(f"the {self.track.name} track has no judge; remove this stage")
 
         def work(dataset: str, runner: Runner) -> Output:
-            tables = self.stored("prepare", dataset, dataset), self.stored("predict", name, dataset)
+            tables = self._cases(dataset), self._stored("predict", name, dataset)
             return steps.judge(self.track, system, *tables, self.settings, runner)
 
         self._on_each_dataset("judge", name, judge, self.track.judging.verdicts, work)
@@ -61,14 +69,14 @@ class Stages:
         metrics, sections = {}, []
         files: tuple[dict[str, bytes], ...] = ({}, {})
         for dataset, entry in sorted(self.settings.datasets.items()):
-            scorer = Scorer(self.track, self.stored("prepare", dataset, dataset), self.settings)
+            scorer = Scorer(self.track, self._cases(dataset), self.settings)
             scores = {
                 name: scorer.score(
-                    self.stored("predict", name, dataset),
-                    self.stored("judge", name, dataset) if self.track.judging else None,
+                    self._stored("predict", name, dataset),
+                    self._stored("judge", name, dataset) if self.track.judging else None,
                 )
-                for name, system in self.settings.systems.items()
-                if dataset in self.settings.datasets_of(system)
+                for name in self.settings.systems
+                if self._takes(name, dataset)
             }
             for name, score in scores.items():
                 metrics[f"{dataset}/{name}.json"] = json_bytes(score.headline)
@@ -83,7 +91,13 @@ class Stages:
         # Git keeps no empty folder, and DVC would take its absence for a change.
         replace_folder(layout.METRICS / self.track.name, metrics or {"none.json": b"{}\n"})
 
-    def stored(self, verb: str, name: str, dataset: str) -> Table:
+    def _takes(self, name: str, dataset: str) -> bool:
+        system = self.settings.systems[name]
+        if dataset not in self.settings.datasets_of(system):
+            return False
+        return steps.claimed(self.track, system, self._cases(dataset), self.settings) is not None
+
+    def _stored(self, verb: str, name: str, dataset: str) -> Table:
         folder = Outs.of(verb, self.track.name, name).folder(
             self.settings.datasets[dataset].private
         )
@@ -106,7 +120,12 @@ class Stages:
             )
             runner = replace(runner, forbid=unshared)
         files: tuple[dict[str, bytes], ...] = ({}, {})
-        for dataset in self.settings.datasets_of(self.settings.systems[name]):
+        datasets = [
+            dataset for dataset in sorted(self.settings.datasets) if self._takes(name, dataset)
+        ]
+        if not datasets:
+            raise steps.unclaimed(self.track, f"{PARAMS}: {self.track.name}.systems.{name}")
+        for dataset in datasets:
             output, folder = work(dataset, runner), files[self.settings.datasets[dataset].private]
             folder[f"{dataset}.parquet"] = schema.parquet(output.table)
             if output.responses:

@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from secgauge.core.digest import digest, digest_bytes, short
+from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput, suggest
 from secgauge.core.files import read_text
 from secgauge.core.records import unique
@@ -26,14 +26,11 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
         raise BadInput(f"{path}: has no cases; add one, or check the path and the `format`")
     chosen = _choose(track, track.cases.frame(rows), dataset)
     cases = _sample(chosen, track.inputs[0], dataset)
-    # What is derived from these columns stays out, so that our own code cannot change the digest.
-    content = cases.select(*dict.fromkeys(["case_id", "cluster", *track.inputs, *track.truth]))
-    about = {
-        "track": track.name,
-        "digest": short(digest_bytes(content.write_ndjson().encode())),
-        "marks": ["partial"] if len(cases) < len(chosen) else [],
-    }
-    return Table(cases, about | dataset.model_dump(include={"origin", "licence", "labelled_by"}))
+    about = {"track": track.name, "marks": ["partial"] if len(cases) < len(chosen) else []}
+    return Table(
+        cases,
+        about | dataset.model_dump(include={"origin", "licence", "labelled_by", "tuned_tool"}),
+    )
 
 
 def _choose(track: Track[Any], cases: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
@@ -68,6 +65,21 @@ def _sample(cases: pl.DataFrame, column: str, dataset: Dataset) -> pl.DataFrame:
         return cases
     shuffled = sorted(set(cases[column]), key=lambda name: digest([dataset.seed, name]))
     return cases.filter(pl.col(column).is_in(shuffled[: dataset.limit]))
+
+
+def claimed(track: Track[Any], system: Kind, cases: Table, settings: TrackSettings) -> Table | None:
+    """The cases that a system is scored on; None if it takes none of them."""
+    groups = track.claims(system, settings) if track.claims else None
+    if groups is None:
+        return cases
+    taken = cases.frame.filter(pl.col(track.group).is_in(pl.lit(list(groups), pl.List(pl.String))))
+    return None if taken.is_empty() else Table(taken, cases.about)
+
+
+def unclaimed(track: Track[Any], name: str) -> BadInput:
+    return BadInput(
+        f"{name} takes no {track.group} of these cases; check its `families`, or remove it"
+    )
 
 
 def predict(

@@ -2,9 +2,6 @@
 
 import os
 import re
-import shlex
-from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 from urllib.parse import urlsplit
 
@@ -19,11 +16,8 @@ from pydantic import (
     model_validator,
 )
 
-from secgauge.core.digest import digest_path
+from secgauge.core.programs import Program
 from secgauge.core.settings import Kind, Recording, Settings, UserFile
-from secgauge.core.validation import Listed
-
-_INTERPRETER = re.compile(r"(python|node|ruby|perl|java|bash|sh|env|uv)[\d.]*")
 
 
 class Price(Settings):
@@ -184,34 +178,11 @@ class ClaudeCli(Model):
         return self.max_tokens
 
 
-def _splittable(command: str) -> str:
-    if not shlex.split(command):
-        raise ValueError("empty; fill it in")
-    return command
-
-
-class Command(Sampled):
+class Command(Sampled, Program):
     kind: Literal["command"]
-    command: Annotated[str, AfterValidator(_splittable)]
-    files: Annotated[list[UserFile], Listed] | None = None
-    """What else the adapter reads. Files named in the command count without being listed."""
     concurrency: Annotated[int, Field(ge=1, le=4096)] = 1
 
     main_setting = "command"
-
-    def fingerprint(self, *keys: str) -> dict[str, Any]:
-        return super().fingerprint(*keys) | {"program": list(map(digest_path, self._program()))}
-
-    def user_files(self) -> Iterator[Path]:
-        yield from super().user_files()
-        yield from self._program()
-
-    def _program(self) -> list[Path]:
-        words = shlex.split(self.command)
-        if _INTERPRETER.fullmatch(Path(words[0]).name):
-            del words[0]
-        # Unlike Path.is_file, this takes a word that is too long to be a file's name.
-        return [Path(word) for word in words if os.path.isfile(word)]  # noqa: PTH113
 
 
 class Mock(Model):

@@ -27,11 +27,13 @@ class Entry:
 class Scoreboard:
     title: str
     credits: Mapping[str, str | None]
+    tuned_tool: str | None
     primary: str
     lower_is_better: bool
     columns: Sequence[str]
     systems: Sequence[Entry]
     controls: Sequence[Entry]
+    comparisons: Sequence[tuple[str, Grid]]
 
     def markdown(self) -> str:
         first = self.controls[0].values
@@ -44,6 +46,8 @@ class Scoreboard:
             self._table().render(),
             "\n".join(f"- {escape(note)}" for note in self._notes()),
         ]
+        for title, grid in self.comparisons:
+            blocks += [f"### {escape(title)}", grid.render()]
         for entry in self.systems:
             if entry.details:
                 blocks += [f"### {escape(entry.name)}", *(grid.render() for grid in entry.details)]
@@ -70,6 +74,8 @@ class Scoreboard:
         return None if low is None else f"{show(low)} to {show(high)}"
 
     def _notes(self) -> Iterator[str]:
+        if self.tuned_tool:
+            yield f"{self.tuned_tool} was tuned on these cases, so they flatter it."
         if (clusters := self.controls[0].values["clusters"]) < MIN_CLUSTERS:
             yield f"No intervals: they need {MIN_CLUSTERS} clusters, and there are {clusters}."
         for entry in self.systems:

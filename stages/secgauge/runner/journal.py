@@ -15,9 +15,7 @@ from pathlib import Path
 from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput
 from secgauge.core.files import check_format, read_text
-from secgauge.core.settings import kinds
 from secgauge.providers.messages import Json
-from secgauge.providers.settings import ModelKind
 
 FORMAT_VERSION = 1
 EXPORT_SUFFIX = "responses.jsonl"
@@ -44,8 +42,8 @@ class Export:
             header = json.loads(first)
             check_format(header["format"], FORMAT_VERSION, name)
             identity = header["system"]
-            if identity["kind"] not in kinds(ModelKind):
-                raise ValueError
+            if not isinstance(identity["kind"], str):
+                raise TypeError
             for number, line in enumerate(rest, 2):  # noqa: B007
                 if line.strip():
                     entry = json.loads(line)
@@ -61,7 +59,7 @@ def read_export(path: Path) -> Export:
     return Export.parse(read_text(path).encode(), path)
 
 
-def encode(key: str, latency_ms: int, response: Json) -> bytes:
+def encode(key: str, latency_ms: int | None, response: Json) -> bytes:
     entry = {"key": key, "latency_ms": latency_ms, "response": response}
     return json.dumps(entry, separators=(",", ":")).encode() + b"\n"
 

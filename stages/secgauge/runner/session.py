@@ -11,9 +11,10 @@ from typing import TypeVar
 
 from secgauge import providers
 from secgauge.core.digest import digest, short
-from secgauge.core.errors import Incomplete, SecgaugeError
+from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
+from secgauge.core.settings import kinds
 from secgauge.providers.messages import Completion, Request, storable
-from secgauge.providers.settings import Asked, Model, Recorded
+from secgauge.providers.settings import Asked, Model, ModelKind, Recorded
 from secgauge.runner.budget import Budget, Spending, cost_of
 from secgauge.runner.caller import Caller, LeftOpen
 from secgauge.runner.journal import Export, Journal, encode, read_export
@@ -49,6 +50,8 @@ class Session:
         self.settings, self._runner = settings, runner
         if isinstance(settings, Recorded):
             recording = read_export(settings.path)
+            if (kind := recording.identity["kind"]) not in kinds(ModelKind).keys() - {"recorded"}:
+                raise BadInput(f"{settings.path}, line 1: {kind!r} is no model; check the path")
             self._identity, self._stored = recording.identity, recording.lines
         else:
             assert isinstance(settings, Model)

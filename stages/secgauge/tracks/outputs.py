@@ -43,8 +43,10 @@ def local_output(frame: pl.DataFrame, version: str, *marks: str) -> Output:
     return Output(Table(frame, {"version": version, "cost_usd": 0.0, "marks": marks}))
 
 
-def recorded_output(frame: pl.DataFrame, recording: Recording) -> Output:
-    version = f"{recording.kind}@{short(digest_path(recording.path))}"
+def recorded_output(
+    frame: pl.DataFrame, recording: Recording, version: str | None = None
+) -> Output:
+    version = version or f"{recording.kind}@{short(digest_path(recording.path))}"
     return Output(Table(frame, {"version": version, "cost_usd": None} | _recorded(recording)))
 
 

@@ -16,6 +16,8 @@ class Dataset(Settings):
     origin: str | None = None
     licence: str | None = None
     labelled_by: str | None = None
+    tuned_tool: str | None = None
+    """A tool that was tuned on these cases, and whose score they therefore flatter."""
     private: bool = False
     only: Texts = []
     exclude: UserFile | None = None
@@ -26,12 +28,30 @@ class Dataset(Settings):
     operational = frozenset({"path"})
 
 
+class Gate(Settings):
+    """A floor or a limit for one system's metric, which `secgauge check` holds it to."""
+
+    system: str
+    metric: str
+    dataset: str | None = None
+    at_least: float | None = None
+    at_most: float | None = None
+
+    @model_validator(mode="after")
+    def _bounded(self) -> "Gate":
+        if self.at_least is None and self.at_most is None:
+            raise ValueError("holds the metric to nothing; add `at_least` or `at_most`")
+        return self
+
+
 class TrackSettings(Settings):
     """The three methods that return fingerprints decide which stage a changed setting reruns."""
 
-    datasets: dict[Name, Dataset]
+    datasets: Mapping[Name, Dataset]
     systems: Mapping[Name, Kind]
+    gates: list[Gate] = []
 
+    dataset_model: ClassVar[type[Dataset]] = Dataset
     formats: ClassVar[tuple[str, ...]]
     system_kinds: ClassVar[Any]
     judge_kinds: ClassVar[Any] = None
@@ -70,6 +90,10 @@ class TrackSettings(Settings):
                 {"datasets", "repeats"} & (judge.model_fields_set if judge else set())
             ):
                 raise ValueError(f"judge.{key} is a setting of systems, not judges; remove it")
+        for number, gate in enumerate(self.gates):
+            if gate.system not in self.systems:
+                remedy = suggest(gate.system, self.systems)
+                raise ValueError(f"gates.{number}.system: {gate.system!r} is unknown; {remedy}")
         if self.datasets and not self.systems:
             raise ValueError("its datasets have no system; add one, or write `datasets: {}`")
         return self

@@ -1,6 +1,6 @@
 """What a track gives the pipeline, which does everything else."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
@@ -11,7 +11,7 @@ from secgauge.core.tables import Row, Schema, Table
 from secgauge.report.markdown import Grid
 from secgauge.runner.session import Runner
 from secgauge.stats.measures import Measure
-from secgauge.tracks.settings import Dataset, TrackSettings
+from secgauge.tracks.settings import TrackSettings
 
 S = TypeVar("S", bound=TrackSettings)
 
@@ -37,11 +37,14 @@ class Evidence:
 @dataclass(frozen=True)
 class Metric:
     name: str
-    measure: Measure
+    measure: Measure | None
+    """None where the metric does not exist for these cases."""
     headline: bool = False
     """Whether it goes into the committed files and the scoreboard."""
     bounded: bool = False
     """Whether the worst and the best outcome of unanswered cases are its extremes."""
+    slices: Collection[str] | None = None
+    """The track's slices in which it means something; None for all."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class Track(Generic[S]):
     grades: Schema
     """Has `case_id`, `cluster`, `status` and `loss`, which is 0 for a case that was right."""
 
-    read: Callable[[Dataset, S], Iterable[Placed[Row]]]
+    read: Callable[[Any, S], Iterable[Placed[Row]]]
     group: str
     """The column of cases that `only` chooses by."""
     inputs: Sequence[str]
@@ -70,13 +73,17 @@ class Track(Generic[S]):
     grade: Callable[[Evidence, S], pl.DataFrame]
     tally: Callable[[S, bool], Mapping[str, pl.Expr]]
     """What each grade adds to the counts. Unanswered cases are right if the flag is set."""
-    metrics: Callable[[S], Sequence[Metric]]
+    metrics: Callable[[S, pl.DataFrame], Sequence[Metric]]
     primary: str
     shown: Sequence[str]
     """The columns of grades that `secgauge show` lists."""
     lower_is_better: bool = False
     slices: Sequence[str] = ()
     judging: Judging[S] | None = None
+    claims: Callable[[Any, S], Collection[str] | None] | None = None
+    """The groups that a system takes, in a track whose groups are different tasks; None for all."""
+    comparisons: Callable[[Mapping[str, pl.DataFrame]], Iterable[tuple[str, Grid]]] = lambda _: ()
+    """Titled tables from all systems' grades. They hold no case's id, which may be private."""
     details: Callable[[Mapping[str, Any], S], Sequence[Grid]] = lambda metrics, settings: ()
     check: Callable[[Any], str] = lambda system: "needs nothing"
     """For `secgauge doctor`: tries a system that is no model, and says what it found."""

@@ -50,7 +50,7 @@ def tally(settings: AdvisorySettings, hopeful: bool) -> dict[str, pl.Expr]:
     }
 
 
-def metrics(settings: AdvisorySettings) -> list[Metric]:
+def metrics(settings: AdvisorySettings, cases: pl.DataFrame) -> list[Metric]:
     """Each rate is over the cases that have that label, and an invalid answer is a wrong one.
 
     triage_cost is the mean cost of the classes between the answer and the truth; an invalid

@@ -2,21 +2,16 @@
 
 import logging
 import re
-import zipfile
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from secgauge.core.archives import json_records
 from secgauge.core.errors import BadInput
-from secgauge.core.files import check_size, decode, files_in, read_text
-from secgauge.core.records import Filled, Placed, Record, json_values
+from secgauge.core.records import Filled, Placed, Record
 from secgauge.core.validation import validate
 from secgauge.tracks.advisory import truth
 from secgauge.tracks.advisory.cases import RATINGS, Advisory
-
-MAX_RECORD_BYTES = 64 << 20
-MAX_ARCHIVE_BYTES = 16 << 30
 
 _PREFIX = re.compile(rf"\s*({RATINGS})\s*:\s*", re.IGNORECASE)
 _NO_RATING = ("", "unknown", "none", "unspecified", "untriaged", "unassigned", "n/a")
@@ -74,46 +69,17 @@ class _Osv(_Rated):
 
 def read_osv(path: Path) -> Iterator[Placed[Advisory]]:
     withdrawn = wordless = 0
-    for name, text in _texts(path):
-        if not text.strip():
-            raise BadInput(f"{name}: the file is empty, so it has no cases; restore or remove it")
-        for where, value in json_values(text, name):
-            record = validate(_Osv, value, where)
-            if record.withdrawn:
-                withdrawn += 1
-            elif (advisory := _advisory(record, where)).description:
-                yield where, advisory
-            else:
-                wordless += 1
+    for where, value in json_records(path):
+        record = validate(_Osv, value, where)
+        if record.withdrawn:
+            withdrawn += 1
+        elif (advisory := _advisory(record, where)).description:
+            yield where, advisory
+        else:
+            wordless += 1
     for number, why in ((withdrawn, "withdrawn"), (wordless, "having no text")):
         if number:
             log.warning("%s: records left out as %s: %d", path, why, number)
-
-
-def _texts(path: Path) -> Iterator[tuple[object, str]]:
-    for file in files_in(path, ".json", ".jsonl", ".zip"):
-        if file.suffix.lower() == ".zip" and file.is_file():
-            yield from _archived(file)
-        else:
-            yield file, read_text(file)
-
-
-def _archived(path: Path) -> Iterator[tuple[object, str]]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            members = [
-                member
-                for member in archive.infolist()
-                if member.filename.lower().endswith(".json")
-                and not member.filename.rpartition("/")[2].startswith(".")
-            ]
-            check_size(path, sum(member.file_size for member in members), MAX_ARCHIVE_BYTES)
-            for member in members:
-                name = f"{path}/{member.filename}"
-                check_size(name, member.file_size, MAX_RECORD_BYTES)
-                yield name, decode(archive.read(member), name)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        raise BadInput(f"{path}: not a readable zip archive ({error}); fetch it again") from None
 
 
 def _advisory(record: _Osv, where: str) -> Advisory:

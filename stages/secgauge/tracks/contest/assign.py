@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from secgauge.judge.verdicts import Verdict
+from secgauge.stats.matching import best_matching
 
 Pair = tuple[str, str]
 """A truth's id and a finding's."""
@@ -13,23 +14,14 @@ def assign(
 ) -> set[Pair]:
     """The most exact matches, then the most partial, then the most weight, then the first ids.
 
-    The four aims are packed into one integer per pair, each above the greatest possible sum of
-    those after it, so that one maximum-weight matching meets them in that order, exactly.
+    Each aim is worth more than the greatest possible sum of those after it.
     """
-    pairs = sorted(verdicts)
-    if len({truth for truth, _ in pairs}) == len({found for _, found in pairs}) == len(pairs):
-        return set(pairs)
-    import networkx
-
+    exact = {pair: verdict is Verdict.EXACT for pair, verdict in verdicts.items()}
     earned = {
-        pair: round(1e6 * weights[pair[0]] * (1 if verdicts[pair] is Verdict.EXACT else partial))
-        for pair in pairs
+        pair: round(1e6 * weights[pair[0]] * (1 if exact[pair] else partial)) for pair in exact
     }
     one_partial = sum(earned.values()) + 1
-    one_exact = one_partial * (len(pairs) + 1)
-    graph = networkx.Graph()
-    for place, pair in enumerate(reversed(pairs)):
-        worth = (one_exact if verdicts[pair] is Verdict.EXACT else one_partial) + earned[pair]
-        weight = (worth << len(pairs)) + (1 << place)
-        graph.add_edge(("truth", pair[0]), ("finding", pair[1]), weight=weight, pair=pair)
-    return {graph.edges[edge]["pair"] for edge in networkx.max_weight_matching(graph)}
+    one_exact = one_partial * (len(exact) + 1)
+    return best_matching(
+        {pair: (one_exact if exact[pair] else one_partial) + earned[pair] for pair in exact}
+    )

@@ -66,7 +66,7 @@ def _audits(path: Path) -> Iterator[Placed[Audit]]:
 
 def _sarif_findings(path: Path) -> Iterator[Finding]:
     seen: Counter[str] = Counter()
-    for result in sorted(sarif.read_sarif(path), key=lambda result: result.message):
+    for result in sorted(sarif.read_sarif(path).findings, key=lambda result: result.message):
         name = f"{result.rule}@{result.uri or ''}:{result.line or 0}"
         seen[name] += 1
         yield Finding.model_validate(

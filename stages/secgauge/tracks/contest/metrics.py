@@ -29,7 +29,7 @@ def tally(settings: ContestSettings, hopeful: bool) -> dict[str, pl.Expr]:
     }
 
 
-def metrics(settings: ContestSettings) -> list[Metric]:
+def metrics(settings: ContestSettings, cases: pl.DataFrame) -> list[Metric]:
     """Rates are pooled over contests.
 
     detection_rate is exact matches over truths, and partial_rate adds the partial ones. Precision
@@ -46,8 +46,10 @@ def metrics(settings: ContestSettings) -> list[Metric]:
         "precision": Proportion(["found"], ["found", "false_positives"]),
         "f1": F1(["found"], ["truths", "false_positives"]),
     }
+    # A false positive has only the severity that its auditor claims.
+    whole = ["contest", "platform"]
     return [
         *(Metric(name, rate, headline=True, bounded=True) for name, rate in of_truths.items()),
-        *(Metric(name, rate, headline=True) for name, rate in of_findings.items()),
+        *(Metric(name, rate, headline=True, slices=whole) for name, rate in of_findings.items()),
         *(Metric(name, Count(name), headline=True) for name in _COUNTS),
     ]

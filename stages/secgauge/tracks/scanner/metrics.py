@@ -1,26 +1,100 @@
-"""The scanner track's metrics."""
+"""The scanner track's metrics, and its tables across systems."""
+
+from collections.abc import Iterator, Mapping
 
 import polars as pl
 
-from secgauge.stats.measures import F1, Count, Proportion
+from secgauge.core.status import UNKNOWN, Status
+from secgauge.report.markdown import Grid
+from secgauge.stats.measures import F1, Count, Formula, Proportion, divide
+from secgauge.tracks.scanner.grade import Outcome, unit_of
 from secgauge.tracks.scanner.settings import ScannerSettings
 from secgauge.tracks.track import Metric
 
-_OUTCOMES = ("tp", "fp", "fn", "tn")
+_ANY_NUMBER = 1e12
 
 
 def tally(settings: ScannerSettings, hopeful: bool) -> dict[str, pl.Expr]:
-    return {outcome: pl.col("outcome") == outcome for outcome in _OUTCOMES}
-
-
-def metrics(settings: ScannerSettings) -> list[Metric]:
-    """Counted per case. Precision is over the flagged cases, and recall over the positive ones."""
-    measures = {
-        "f1": F1(["tp"], ["tp", "fp", "fn"]),
-        "precision": Proportion(["tp"], ["tp", "fp"]),
-        "recall": Proportion(["tp"], ["tp", "fn"]),
+    counts = {outcome.value: pl.col("outcome") == outcome.value for outcome in Outcome}
+    positive, status = pl.col("positive"), pl.col("status")
+    forgiven = (status != Status.OK.value) & hopeful
+    feared = status.is_in(UNKNOWN) & (not hopeful)
+    by_case = pl.col("family").is_in([k for k, v in settings.families.items() if v.unit == "case"])
+    # A case whose findings are unknown could hold one false alarm or, by the finding, any number.
+    worst = pl.when(by_case).then(~positive).otherwise(_ANY_NUMBER)
+    wrong = pl.col("loss").sum().over("case_id", "repeat")
+    first = (pl.col("repeat") == 0) & (pl.col("entry") == 0)
+    return counts | {
+        "positives": positive,
+        "negatives": ~positive,
+        "found": counts["tp"] | (positive & forgiven),
+        "passed": counts["tn"] | (~positive & forgiven),
+        "alarms": counts["fp"] + feared * worst,
+        "unstable": first & (wrong.n_unique().over("case_id") > 1),
     }
-    return [
-        *(Metric(name, measure, headline=True) for name, measure in measures.items()),
-        *(Metric(outcome, Count(outcome), headline=True) for outcome in _OUTCOMES),
+
+
+def metrics(settings: ScannerSettings, cases: pl.DataFrame) -> list[Metric]:
+    """Counted in the family's unit. A positive that got no usable answer is a miss.
+
+    Youden's J is recall plus the share of clean cases that were passed, less 1. Like TN, it
+    exists only for cases, since the findings that could have been made cannot be counted.
+    """
+    by_case = unit_of(cases, settings) == "case"
+    youden = Formula(
+        ["found", "positives", "passed", "negatives"],
+        lambda found, positives, passed, negatives: (
+            divide(found, positives) + divide(passed, negatives) - 1
+        ),
+    )
+    # A false alarm on a clean case has no kind, so a kind would seem to have none.
+    overall = ["family"] if by_case else None
+    rates = [
+        ("f1", F1(["found"], ["positives", "alarms"]), overall),
+        ("precision", Proportion(["found"], ["found", "alarms"]), overall),
+        ("recall", Proportion(["found"], ["positives"]), None),
+        ("youden_j", youden if by_case else None, ["family"]),
     ]
+    return [
+        *(Metric(name, rate, headline=True, bounded=True, slices=by) for name, rate, by in rates),
+        *(Metric(name, Count(name), headline=True) for name in ("tp", "fp", "fn")),
+        Metric("tn", Count("tn") if by_case else None, headline=True, slices=["family"]),
+        Metric(
+            "out_of_scope",
+            None if by_case else Count("out_of_scope"),
+            headline=True,
+            slices=["family"],
+        ),
+        Metric("duplicates", Count("duplicate")),
+        Metric("unstable", Count("unstable")),
+    ]
+
+
+def comparisons(grades: Mapping[str, pl.DataFrame]) -> Iterator[tuple[str, Grid]]:
+    truths = {name: each.filter("positive", repeat=0) for name, each in grades.items()}
+    caught = {name: each["outcome"] == Outcome.TP.value for name, each in truths.items()}
+    kinds = next(iter(truths.values()))["kind"]
+    rows = []
+    for kind in sorted({kind for each in kinds for kind in each}):
+        among = kinds.list.contains(kind)
+        rows.append([kind, among.sum(), *((each & among).sum() for each in caught.values())])
+    yield "Caught, by kind", Grid(["kind", "labelled", *grades], rows)
+    if len(grades) > 1:
+        missed = {name: each["outcome"] == Outcome.FN.value for name, each in truths.items()}
+        gaps = [
+            [a, *(None if a == b else (caught[a] & missed[b]).sum() for b in grades)]
+            for a in grades
+        ]
+        title = "The recall gap (secgauge show MISSER --against CATCHER lists the cases)"
+        yield title, Grid(["caught by", *(f"missed by {name}" for name in grades)], gaps)
+    unscored = [
+        [name, rule, number]
+        for name, each in grades.items()
+        for rule, number in each.filter(outcome=Outcome.OUT_OF_SCOPE.value)["rules"]
+        .list.first()
+        .value_counts()
+        .sort("rules")
+        .iter_rows()
+    ]
+    if unscored:
+        yield "Findings outside the labelled scope", Grid(["system", "rule", "findings"], unscored)

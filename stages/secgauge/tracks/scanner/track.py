@@ -1,23 +1,26 @@
 """The scanner track, as the pipeline sees it."""
 
-from secgauge.tracks.scanner import cases, grade, importers, metrics, predict
+from secgauge.tracks.scanner import cases, controls, grade, importers, metrics, predict
 from secgauge.tracks.track import Track
 
 TRACK = Track(
     name="scanner",
     cases=cases.CASES,
-    predictions=predict.PREDICTIONS,
+    predictions=cases.PREDICTIONS,
     grades=grade.GRADES,
     read=importers.read,
     group="family",
-    inputs=["case_id", "filename", "text"],
-    truth=["family", "expected"],
+    claims=predict.claims,
+    inputs=["case_id", "family", "filename", "text"],
+    truth=["expected", "scope"],
     predict=predict.predict,
-    controls=grade.controls,
+    controls=controls.controls,
     grade=grade.grade,
     tally=metrics.tally,
     metrics=metrics.metrics,
     primary="f1",
+    slices=["family", "kind"],
+    comparisons=metrics.comparisons,
     check=predict.check,
-    shown=["case_id", "outcome", "kinds", "rules"],
+    shown=["case_id", "status", "outcome", "kind", "line", "package", "rules"],
 )

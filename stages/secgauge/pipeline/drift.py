@@ -1,0 +1,117 @@
+"""Whether a true rerun gives the lock and the metrics that are committed."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from secgauge.core.errors import BadInput
+from secgauge.core.files import read_text
+from secgauge.core.tables import parse_table, read_table
+from secgauge.pipeline import lock
+from secgauge.pipeline.layout import METRICS, Outs
+from secgauge.pipeline.params import read_yaml
+from secgauge.report.flips import flips
+from secgauge.report.markdown import show
+from secgauge.tracks.settings import TrackSettings
+
+_NAMED = 10
+
+
+def _git(*words: str) -> str | None:
+    done = subprocess.run(["git", *words], capture_output=True, encoding="utf-8", check=False)
+    return None if done.returncode else done.stdout
+
+
+def rerun() -> str | None:
+    """Run every stage again, paying for nothing. The cause, if a stage fails."""
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
+    done = subprocess.run(
+        [sys.executable, "-m", "dvc", "repro", "--force"],
+        env=os.environ | {"PATH": path, "SECGAUGE_NO_CALLS": "1"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        check=False,
+    )
+    errors = [line for line in done.stderr.splitlines() if line.lower().startswith("error: ")]
+    return (errors or [done.stderr[-300:]])[0].partition(": ")[2] if done.returncode else None
+
+
+class Committed:
+    """The lock and the metrics at git's HEAD."""
+
+    def __init__(self) -> None:
+        text = _git("show", f"HEAD:./{lock.LOCK}")
+        if text is None:
+            raise BadInput(
+                f"{lock.LOCK} is not committed; run `dvc repro`, and commit it with metrics/"
+            )
+        self._stages = read_yaml(text, f"HEAD:{lock.LOCK}")["stages"]
+        names = _git("ls-tree", "-r", "-z", "--name-only", "HEAD", str(METRICS)) or ""
+        self._metrics = {Path(name) for name in names.split("\0") if name.endswith(".json")}
+
+    def drift(self, params: Mapping[str, TrackSettings]) -> Iterator[str]:
+        """A sentence for each way in which the workspace differs."""
+        stages = read_yaml(read_text(lock.LOCK), lock.LOCK)["stages"]
+        moved = [
+            name for name in stages | self._stages if stages.get(name) != self._stages.get(name)
+        ]
+        for path in sorted(self._metrics | set(METRICS.rglob("*.json"))):
+            if not path.exists() or path not in self._metrics:
+                yield f"{path} is {'not committed' if path.exists() else 'no longer made'}."
+                continue
+            changes = _changes(_git("show", f"HEAD:./{path}") or "", read_text(path))
+            # Cases can flip both ways and leave every metric as it was.
+            cases = self._flipped(path, params, bool(changes), f"score-{path.parts[1]}" in moved)
+            if changes or cases:
+                yield f"{path} differs from a rerun. {' '.join(filter(None, [changes, cases]))}"
+        if moved:
+            yield f"{lock.LOCK} differs from a rerun in {_some(moved)}."
+
+    def _flipped(
+        self, metrics: Path, params: Mapping[str, TrackSettings], changed: bool, rescored: bool
+    ) -> str:
+        if not rescored or metrics.stem.startswith("control.") or len(metrics.parts) < 4:
+            return ""
+        _, track, dataset, _ = metrics.parts
+        private = params[track].datasets[dataset].private
+        folder, name = (
+            Outs.of("score", track).folder(private),
+            f"{dataset}/{metrics.stem}/grades.parquet",
+        )
+        base = lock.locked_file(self._stages.get(f"score-{track}", {}), folder, name)
+        if base is None:
+            unknown = "To name the cases, `dvc push` the committed grades; they could not be read."
+            return unknown if changed else ""
+        found = flips(parse_table(base, name).frame, read_table(folder / name).frame)
+        return " ".join(
+            f"{how.capitalize()}: {f'{len(cases)} private cases' if private else _some(cases)}."
+            for how, cases in vars(found).items()
+            if cases
+        )
+
+
+def _changes(committed: str, rerun: str) -> str:
+    try:
+        old: dict[str, Any] = dict(json.loads(committed))
+    except (ValueError, TypeError):
+        return "It is no JSON object."
+    new = json.loads(rerun)
+    keys = [key for key in old | new if old.get(key) != new.get(key) and "_ci_" not in key]
+    changes = [
+        key if key == "signature" else f"{key} {old.get(key)} to {new.get(key)}" for key in keys
+    ]
+    return (
+        f"Changed: {show(changes) or 'its intervals or its layout'}." if committed != rerun else ""
+    )
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return ", ".join(names[:_NAMED]) + more

@@ -1,0 +1,142 @@
+"""Running a scanner's process. What it wrote is read elsewhere."""
+
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sysconfig
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from secgauge.core.digest import digest, digest_path
+from secgauge.core.errors import BadInput, Incomplete
+from secgauge.core.programs import is_interpreter
+from secgauge.tracks.scanner.presets import ANY_FAMILY, PRESETS, Recipe
+from secgauge.tracks.scanner.settings import Preset, Scanner
+
+# A preset gets no other variable, since tools take settings and tokens from their own.
+_INHERITED = ("HOME", "PATH", "PYTHONUSERBASE", "SYSTEMROOT", "TMPDIR")
+
+
+@dataclass(frozen=True)
+class Capture:
+    report: str
+    printed: str
+    log: str
+
+
+class Runnable:
+    def __init__(self, system: Preset | Scanner) -> None:
+        self._system = system
+        if isinstance(system, Preset):
+            self.name: str = system.kind
+            self.recipe = PRESETS[system.kind]
+            self._program = _find(system.executable or system.kind, self.recipe.install)
+            self._environment = {key: os.environ[key] for key in _INHERITED if key in os.environ}
+        else:
+            self.name, *words = shlex.split(system.command)
+            self.recipe = Recipe(
+                {ANY_FAMILY: shlex.join(words)}, exit_codes=tuple(system.exit_codes)
+            )
+            self._program = _find(self.name, "or correct `command`")
+            self._environment = dict(os.environ)
+
+    def version(self) -> str:
+        """The installed version, which must be the pinned one if there is a pin."""
+        system = self._system
+        words: list[str] = []
+        if isinstance(system, Scanner) and system.version_command:
+            name, *options = shlex.split(system.version_command)
+            words = [_find(name, "or correct `version_command`"), *options]
+        elif isinstance(system, Preset) and self.recipe.version:
+            words = [self._program, *shlex.split(self.recipe.version)]
+        found = re.search(r"\d+(\.\d+)+\S*", " ".join(self._run(words))) if words else None
+        version = found[0] if found else f"sha256:{self._hash()[:12]}"
+        if system.version not in (None, version):
+            raise BadInput(
+                f"{self.name} is at {version}, but its `version` says {system.version}; "
+                "change the setting, or install that version"
+            )
+        return version
+
+    def _hash(self) -> str:
+        if isinstance(self._system, Scanner) and is_interpreter(self.name):
+            return digest(self._system.fingerprint("files"))
+        return digest_path(Path(self._program))
+
+    def capture(self, family: str, cases: Path, scratch: Path) -> Capture:
+        system, recipe, output = self._system, self.recipe, scratch / f"{family}.report"
+        command = recipe.commands.get(family) or recipe.commands[ANY_FAMILY]
+        places = {"input": cases, "output": output, "scratch": scratch}
+
+        def filled(text: str) -> str:
+            return re.sub(r"\{(input|output|scratch)\}", lambda it: str(places[it[1]]), text)
+
+        words = [self._program, *map(filled, shlex.split(command))]
+        if isinstance(system, Preset) and system.config:
+            words.append(f"{recipe.config}={system.config.resolve()}")
+        extra = {key: filled(value) for key, value in recipe.environment.items()}
+        # Some tools skip, in silence, whatever lies outside the folder that they run in.
+        folder = cases if isinstance(system, Preset) else None
+        printed, log = self._run(words, recipe.exit_codes, folder, extra)
+        if "{output}" not in command:
+            return Capture(printed, printed, log)
+        # checkov takes the path for a folder.
+        written = next(output.glob("*.sarif"), output) if output.is_dir() else output
+        if not written.is_file():
+            raise Incomplete(f"{self.name} wrote no report. {_last_line(log)}")
+        return Capture(written.read_text("utf-8-sig", "replace"), printed, log)
+
+    def _run(
+        self,
+        words: Sequence[str],
+        exit_codes: Collection[int] = (0,),
+        folder: Path | None = None,
+        extra: Mapping[str, str] = {},
+    ) -> tuple[str, str]:
+        """A crash or a timeout is raised, so that it is never taken for silence."""
+        timeout = self._system.timeout
+        with subprocess.Popen(
+            words,
+            cwd=folder,
+            # In another locale, a tool written in Python skips the files that it cannot decode.
+            env={**self._environment, **extra, "PYTHONUTF8": "1"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            start_new_session=True,
+        ) as process:
+            try:
+                printed, log = process.communicate(timeout=timeout)
+            except subprocess.TimeoutExpired:
+                raise Incomplete(f"{self.name} passed its `timeout` of {timeout:g} s") from None
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+        if process.returncode not in exit_codes:
+            hint = " If that means findings, add it to `exit_codes`" * isinstance(
+                self._system, Scanner
+            )
+            raise Incomplete(
+                f"{self.name} exited with {process.returncode}. {_last_line(log)}{hint}"
+            )
+        return printed, log
+
+
+def _find(name: str, remedy: str) -> str:
+    # After PATH, the tools that were installed with secgauge.
+    places = os.pathsep.join([os.environ.get("PATH", ""), sysconfig.get_path("scripts")])
+    program = shutil.which(name, path=places)
+    if program is None:
+        raise BadInput(f"{name} is not on PATH; install it: {remedy}")
+    return str(Path(program).absolute())
+
+
+def _last_line(log: str) -> str:
+    return log.strip().rpartition("\n")[2][:300]
