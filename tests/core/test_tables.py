@@ -23,7 +23,7 @@ def test_the_bytes_do_not_depend_on_the_order_of_rows():
 def test_every_table_of_a_run_carries_its_format_version():
     run("advisory", advisories(3), "keywords")
     headers = [
-        json.loads(pq.read_schema(p).metadata[b"secgauge"]) for p in Path("out").glob("*.parquet")
+        json.loads(pq.read_metadata(p).metadata[b"secgauge"]) for p in Path("out").glob("*.parquet")
     ]
     assert {(header["table"], header["format"]) for header in headers} == {
         ("advisory/cases", 1),

@@ -49,13 +49,19 @@ def test_dvcs_own_commands_work(workspace):
     assert "advisory.costs.under" in workspace.call("dvc", "params", "diff")
     assert "detection_rate" in workspace.call("dvc", "metrics", "show")
     assert "judge-contest@slither" in workspace.call("dvc", "dag", "--mermaid")
+    gap = workspace.call("secgauge", "show", "checkov", "--against", "zizmor", check=False)
+    assert "scanner/actions/checkov" in gap
+    # The 14 flaws of the recall gap, and one false alarm.
+    assert "15 wrong" in workspace.call(
+        "secgauge", "show", "actions/checkov", "--against", "zizmor"
+    )
     assert "adv-" in workspace.call("secgauge", "show", "keywords")
     assert "reentrancy" in workspace.call(
         "secgauge", "show", "contest/slither", "staking-vault/C-01"
     )
 
 
-def test_a_floor_a_weight_and_a_word_map_rerun_that_tracks_score(workspace):
+def test_a_floor_a_weight_and_a_rule_map_rerun_that_tracks_score(workspace):
     before = workspace.metrics("contest/starter/slither-offline")
     with workspace.params() as params:
         params["contest"]["floors"]["similarity"] = 0.1
@@ -64,7 +70,10 @@ def test_a_floor_a_weight_and_a_word_map_rerun_that_tracks_score(workspace):
     with workspace.params() as params:
         params["contest"]["weights"]["low"] = 3
         params["advisory"]["words"]["important"] = "critical"
-    assert workspace.repro() == {"score-contest", "score-advisory"}
+        params["scanner"]["rules"] = {"zizmor": {"zizmor/artipacked": []}}
+        params["scanner"]["families"]["actions"]["tolerance"] = 4
+    assert workspace.repro() == {"score-contest", "score-advisory", "score-scanner"}
+    assert workspace.metrics("scanner/actions/zizmor")["out_of_scope"] > 0
 
 
 def test_a_system_comes_and_goes_without_a_trace(workspace):
@@ -91,22 +100,27 @@ def test_a_dataset_comes_and_goes_without_a_trace(workspace):
 
 
 def test_a_tracks_code_reruns_that_track(workspace):
-    with (workspace / "stages/secgauge/tracks/scanner/grade.py").open("a") as file:
+    with (workspace / "stages/secgauge/tracks/advisory/grade.py").open("a") as file:
         file.write("# changed\n")
-    assert workspace.repro() == {
-        "prepare-scanner@secrets",
-        "predict-scanner@detect-secrets",
-        "score-scanner",
-    }
+    predicted = {"predict-advisory@keywords", "predict-advisory@smollm2"}
+    assert workspace.repro() == {"prepare-advisory@starter", "score-advisory"} | predicted
 
 
 def test_a_changed_case_leaves_a_recording_incomplete_and_the_pipeline_running(workspace):
     data = workspace / "data/raw/advisory/starter.jsonl"
     write(data, data.read_text().replace('"description": "', '"description": "Changed. ', 1))
+    data = workspace / "data/raw/scanner/dockerfile.jsonl"
+    write(data, data.read_text().replace("FROM ", "FROM  ", 1))
     workspace.repro()
-    metrics = workspace.metrics("advisory/starter/smollm2")
-    assert (metrics["unrecorded"], metrics["triage_cost"], metrics["ranked"]) == (1, None, False)
-    assert "smollm2/record.sh" in (workspace / "data/out/report.md").read_text()
+    for name, primary in (
+        ("advisory/starter/smollm2", "triage_cost"),
+        ("scanner/dockerfile/trivy", "f1"),
+    ):
+        metrics = workspace.metrics(name)
+        assert (metrics["unrecorded"], metrics[primary], metrics["ranked"]) == (1, None, False)
+    report = (workspace / "data/out/report.md").read_text()
+    assert "smollm2/record.sh" in report
+    assert "record.sh trivy" in report
 
 
 @pytest.mark.parametrize(

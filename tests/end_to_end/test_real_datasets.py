@@ -50,6 +50,27 @@ def test_secrets(datasets):
     ]
 
 
+def test_securevibes_other_fixtures(datasets):
+    for family, counts in {
+        "dockerfile": [9, 13],
+        "actions": [8, 14],
+        "dependencies": [18, 13],
+    }.items():
+        done = run(
+            "scanner",
+            datasets / "securevibe",
+            'mock:{"findings": []}',
+            format="securevibe",
+            only=family,
+        )
+        assert done.pick("cases", "fn") == counts
+        telling = "(?i)fixture:|dkr-|gha-|malicious|typosquat|vulnerable|patched|clean-"
+        assert not done.table("cases")["text"].str.contains(telling).any()
+    assert run("scanner", datasets / "securevibe", "zizmor", format="securevibe").pick("cases") == [
+        8
+    ]
+
+
 def test_contests(datasets):
     what = ("contest", datasets / "scabench", f"findings:{datasets / BASELINE}")
     offline = run(*what, format="scabench", judge="offline")
@@ -76,11 +97,16 @@ def test_the_same_as_datasets_in_params(datasets, empty):
         }
         params["advisory"]["systems"] = {"keywords": {"kind": "keywords"}}
         params["scanner"]["datasets"] = {
-            "sv": {"path": str(datasets / "securevibe"), "format": "securevibe"}
+            "sv": {
+                "path": str(datasets / "securevibe"),
+                "format": "securevibe",
+                "only": ["secrets"],
+            }
         }
-        params["scanner"]["systems"]["gitleaks"] = {
-            "kind": "sarif",
-            "path": "data/systems/gitleaks.sarif",
+        params["scanner"]["gates"] = []
+        params["scanner"]["systems"] = {
+            "detect-secrets": {"kind": "detect-secrets", "version": "1.5.0"},
+            "gitleaks": {"kind": "sarif", "path": "data/systems/gitleaks.sarif"},
         }
         params["contest"]["datasets"] = {
             "all": scabench,

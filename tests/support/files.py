@@ -34,13 +34,14 @@ def advisories(count, name="advisories.jsonl"):
     return jsonl(name, map(advisory, range(count)))
 
 
-def sarif(name, results, **run):
-    log = {"runs": [{"tool": {"driver": {"name": "tool"}}, "results": results} | run]}
+def sarif(name, results, tool="tool", rules=(), **run):
+    log = {"runs": [{"tool": {"driver": {"name": tool, "rules": rules}}, "results": results} | run]}
     return write(name, json.dumps(log))
 
 
-def result(uri, rule="rule", line=1, **more):
-    place = {"artifactLocation": {"uri": uri}, "region": {"startLine": line}}
+def result(uri, rule="rule", line=1, end=None, **more):
+    region = {"region": {"startLine": line, "endLine": end}} if line else {}
+    place = {"artifactLocation": {"uri": uri}} | region
     return {"ruleId": rule, "locations": [{"physicalLocation": place}]} | more
 
 

@@ -1,12 +1,13 @@
 """The `secgauge` command. Verbs import what they need when they run, to keep start-up short."""
 
+import gc
 import logging
 import sys
 from typing import Any
 
 import click
 
-from secgauge.cli import check, doctor, estimate, run, show, stage
+from secgauge.cli import calibrate, check, doctor, estimate, run, show, stage
 from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
 from secgauge.report.markdown import one_line
 
@@ -40,7 +41,15 @@ class _Group(click.Group):
 
 @click.group(
     cls=_Group,
-    commands=[run.run, show.show, check.check, estimate.estimate, doctor.doctor, stage.stage],
+    commands=[
+        run.run,
+        show.show,
+        check.check,
+        estimate.estimate,
+        calibrate.calibrate,
+        doctor.doctor,
+        stage.stage,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="secgauge")
@@ -51,3 +60,12 @@ def main() -> None:
     command resumes it.
     """
     logging.getLogger("secgauge").handlers = [_Notes(logging.WARNING)]
+
+
+def console() -> None:
+    """The installed command. It spares a short run the search of its imports for garbage."""
+    gc.set_threshold(200_000)
+    try:
+        main()
+    finally:
+        gc.freeze()

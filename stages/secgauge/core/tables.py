@@ -3,18 +3,18 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from secgauge.core.errors import BadInput
 from secgauge.core.files import check_format
 
 FORMAT_VERSION = 1
-_METADATA = b"secgauge"
+_METADATA = "secgauge"
 _REMEDY = "run `dvc pull` or `dvc repro`"
 
 Row = dict[str, Any]
@@ -40,11 +40,12 @@ class Schema:
     def parquet(self, table: Table) -> bytes:
         """The same bytes for the same rows, whatever their order and the number of threads."""
         header = {"format": FORMAT_VERSION, "table": self.name, "about": table.about}
-        schema = pa.schema(self.columns, {_METADATA: json.dumps(header, sort_keys=True)})
-        rows = table.frame.select(schema.names).sort(self.key).rechunk().to_arrow()
-        sink = pa.BufferOutputStream()
-        pq.write_table(rows.cast(schema), sink, compression="zstd", row_group_size=65_536)
-        return bytes(sink.getvalue())
+        types = self.frame([]).schema
+        rows = table.frame.select(types.names()).cast(types).sort(self.key).rechunk()
+        sink = BytesIO()
+        metadata = {_METADATA: json.dumps(header, sort_keys=True)}
+        rows.write_parquet(sink, row_group_size=65_536, metadata=metadata)
+        return sink.getvalue()
 
 
 def read_table(path: Path) -> Table:
@@ -55,9 +56,8 @@ def read_table(path: Path) -> Table:
 
 def parse_table(content: bytes, name: object) -> Table:
     try:
-        file = pq.ParquetFile(pa.BufferReader(content))
-        header = json.loads(file.schema_arrow.metadata[_METADATA])
+        header = json.loads(pl.read_parquet_metadata(BytesIO(content))[_METADATA])
         check_format(header["format"], FORMAT_VERSION, name)
-        return Table(pl.DataFrame(file.read()), header["about"])
-    except (pa.ArrowException, OSError, KeyError, TypeError):
+        return Table(pl.read_parquet(content), header["about"])
+    except (pl.exceptions.PolarsError, OSError, KeyError):
         raise BadInput(f"{name} is not a whole secgauge table; {_REMEDY}") from None

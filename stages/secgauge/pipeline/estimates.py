@@ -35,9 +35,11 @@ def _of_track(name: str, settings: TrackSettings, locked: bool) -> Iterator[tupl
         sessions: list[Session] = []
         runner = Runner(layout.journal_root(), dry=sessions)
         for dataset in settings.datasets_of(system):
-            predicted = steps.predict(track, system, cases(dataset), settings, runner)
+            if (taken := steps.claimed(track, system, cases(dataset), settings)) is None:
+                continue
+            predicted = steps.predict(track, system, taken, settings, runner)
             if "judge" in paid:
-                steps.judge(track, system, cases(dataset), predicted.table, settings, runner)
+                steps.judge(track, system, taken, predicted.table, settings, runner)
         for verb, kind in paid.items():
             own = [session for session in sessions if session.settings is kind]
             yield lock.stage_name(verb, name, label) if locked else verb, estimate(kind, own)

@@ -1,5 +1,6 @@
 """Opening one system's stored results, from the workspace or from a run's folder."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,6 @@ from secgauge.core.errors import BadInput, suggest
 from secgauge.core.tables import Row, read_table
 from secgauge.pipeline.layout import METRICS, Outs
 from secgauge.pipeline.params import PARAMS, load_params
-from secgauge.report.flips import flips
 from secgauge.tracks.track import Track
 
 
@@ -24,15 +24,17 @@ class Results:
     grades: Path
 
     def wrong(self, against: "Results | None" = None) -> pl.DataFrame:
-        """Worst first, then the unknown. With `against`, the cases where that one did better."""
+        """Worst first, then the unknown. With `against`, where that one did better."""
         grades = read_table(self.grades).frame
         if against:
             if not read_table(against.cases).frame.equals(read_table(self.cases).frame):
                 raise BadInput("--against: the two were scored on different cases; choose another")
-            worse = flips(read_table(against.grades).frame, grades).broken
-            grades = grades.filter(
-                pl.coalesce("case_id", "cluster").is_in(pl.lit(worse, pl.List(pl.String)))
-            )
+            item, loss = self.track.item, pl.col("loss")
+            theirs = read_table(against.grades).frame.group_by(item)
+            known = pl.when(loss.null_count() == 0).then(loss.sum()).otherwise(math.inf)
+            grades = grades.join(
+                theirs.agg(theirs=known), item, "left", nulls_equal=True, maintain_order="left"
+            ).filter(loss.sum().over(item) > pl.col("theirs").fill_null(0))
         grades = grades.filter(pl.col("loss").ne_missing(0))
         worst_first = grades.sort("loss", descending=True, nulls_last=True, maintain_order=True)
         return worst_first.select(self.track.shown)

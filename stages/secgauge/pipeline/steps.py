@@ -78,7 +78,7 @@ def claimed(track: Track[Any], system: Kind, cases: Table, settings: TrackSettin
 
 def unclaimed(track: Track[Any], name: str) -> BadInput:
     return BadInput(
-        f"{name} takes no {track.group} of these cases; check its `families`, or remove it"
+        f"{name} takes no {track.group} of these cases; check its `claims`, or remove it"
     )
 
 

@@ -3,9 +3,6 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from jinja2 import StrictUndefined, TemplateError, TemplateSyntaxError, meta
-from jinja2.sandbox import SandboxedEnvironment
-
 from secgauge.core.digest import digest, short
 from secgauge.core.errors import BadInput, suggest
 from secgauge.core.files import read_text
@@ -14,6 +11,9 @@ from secgauge.core.files import read_text
 class Prompt:
     def __init__(self, path: Path, needs: Collection[str], offers: Collection[str] = ()) -> None:
         """`needs` are the variables that a template must use, and `offers` those that it may."""
+        from jinja2 import StrictUndefined, TemplateSyntaxError, meta
+        from jinja2.sandbox import SandboxedEnvironment
+
         self._path = path
         source = read_text(path).rstrip()
         self.digest = short(digest(source))
@@ -34,5 +34,5 @@ class Prompt:
     def render(self, **values: object) -> str:
         try:
             return self._template.render(values)
-        except (TemplateError, TypeError, ArithmeticError) as error:
+        except Exception as error:  # A template is a program, and can raise anything.
             raise BadInput(f"{self._path}: {error}; correct the template") from None

@@ -11,7 +11,7 @@ Array = NDArray[np.float64]
 Interval = tuple[float, float]
 
 MIN_CLUSTERS = 10
-_Z = NormalDist().inv_cdf(0.975)
+Z = NormalDist().inv_cdf(0.975)
 
 
 def t_quantile(degrees: int) -> float:
@@ -20,7 +20,7 @@ def t_quantile(degrees: int) -> float:
     It is within 2e-5 from 9 degrees up, the least that MIN_CLUSTERS allows, and it spares every
     stage the import of scipy.
     """
-    z = _Z
+    z = Z
     terms = (
         z,
         (z**3 + z) / 4,
@@ -31,7 +31,7 @@ def t_quantile(degrees: int) -> float:
     return sum(term / float(degrees**power) for power, term in enumerate(terms))
 
 
-def wilson(rate: float, size: float, quantile: float = _Z) -> Interval:
+def wilson(rate: float, size: float, quantile: float = Z) -> Interval:
     """Wilson's (1927) score interval."""
     pull = quantile**2 / size
     centre = rate + pull / 2

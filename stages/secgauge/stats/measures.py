@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from secgauge.stats.intervals import Array, Interval, bootstrap_interval, proportion_interval
+from secgauge.stats.paired import Change, clustered_change, yes_no_change
 
 Counts = Mapping[str, Array]
 """Named columns with an entry per cluster."""
+
+Share = TypeVar("Share", float, Array)
 
 RESAMPLES = 2000
 SEED = 0
@@ -45,11 +49,23 @@ class Proportion:
         found = proportion_interval(*self._columns(counts))
         return found and (self._scale(found[0]), self._scale(found[1]))
 
+    def change(self, first: Counts, second: Counts) -> Change:
+        """Both have the same clusters in the same order."""
+        a, b = (np.column_stack(self._columns(counts)) for counts in (first, second))
+        return self._change(a, b)
+
+    def _change(self, a: Array, b: Array) -> Change:
+        sizes = a[:, 1]
+        if type(self) is Proportion and sizes.max() == 1 and (sizes == b[:, 1]).all():
+            return yes_no_change(a[sizes > 0, 0], b[sizes > 0, 0])
+        step = 1 / max(1, sizes.sum(), b[:, 1].sum())
+        return clustered_change(a, b, lambda totals: self._scale(divide(*totals.T)), step)
+
     def _columns(self, counts: Counts) -> tuple[Array, Array]:
         hits, sizes = (np.sum([counts[c] for c in side], axis=0) for side in (self.hits, self.of))
         return hits, sizes
 
-    def _scale(self, share: float) -> float:
+    def _scale(self, share: Share) -> Share:
         return share
 
 
@@ -60,7 +76,7 @@ class F1(Proportion):
     one, it keeps its width when a system makes few mistakes or none.
     """
 
-    def _scale(self, share: float) -> float:
+    def _scale(self, share: Share) -> Share:
         return 2 * share / (1 + share)
 
 
@@ -78,6 +94,10 @@ class Formula:
     def interval(self, counts: Counts) -> Interval | None:
         return bootstrap_interval(self._matrix(counts), self._apply, RESAMPLES, SEED)
 
+    def change(self, first: Counts, second: Counts) -> Change:
+        a, b = self._matrix(first), self._matrix(second)
+        return clustered_change(a, b, self._apply, 1 / max(1, a.any(axis=1).sum()))
+
     def _matrix(self, counts: Counts) -> Array:
         return np.column_stack([counts[column] for column in self.columns])
 
@@ -85,4 +105,32 @@ class Formula:
         return self.function(*totals.T)
 
 
-Measure = Count | Proportion | Formula
+@dataclass(frozen=True)
+class Drop:
+    """How far a proportion falls from `first` to `second`, which count the same cases."""
+
+    first: Proportion
+    second: Proportion
+
+    def value(self, counts: Counts) -> float | None:
+        return self.paired(counts).delta
+
+    def interval(self, counts: Counts) -> Interval | None:
+        return self.paired(counts).interval
+
+    def paired(self, counts: Counts) -> Change:
+        a, b = (np.column_stack(each._columns(counts)) for each in (self.second, self.first))
+        return self.first._change(a, b)
+
+
+class DropP(Drop):
+    """The p-value of that fall."""
+
+    def value(self, counts: Counts) -> float | None:
+        return self.paired(counts).p
+
+    def interval(self, counts: Counts) -> None:
+        return None
+
+
+Measure = Count | Proportion | Formula | Drop

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from pydantic import PositiveInt, model_validator
 
@@ -26,6 +26,15 @@ class Dataset(Settings):
 
     # DVC watches the path itself.
     operational = frozenset({"path"})
+
+
+class Labels(Kind):
+    """A judge that reads its verdicts from a file."""
+
+    kind: Literal["labels"]
+    path: UserFile
+
+    main_setting = "path"
 
 
 class Gate(Settings):

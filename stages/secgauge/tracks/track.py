@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import polars as pl
@@ -48,9 +49,20 @@ class Metric:
 
 
 @dataclass(frozen=True)
+class Trial:
+    """What `secgauge calibrate` has to try a judge on."""
+
+    cases: pl.DataFrame
+    labels: Path
+    predictions: Callable[[], pl.DataFrame]
+    """The answers of the system that was named, for labels that do not hold their own."""
+
+
+@dataclass(frozen=True)
 class Judging(Generic[S]):
     verdicts: Schema
     judge: Callable[[Any, Evidence, S, Runner], Output]
+    calibrate: Callable[[Any, Trial, S, Runner], Mapping[str, float | None]]
 
 
 @dataclass(frozen=True)
@@ -77,6 +89,8 @@ class Track(Generic[S]):
     primary: str
     shown: Sequence[str]
     """The columns of grades that `secgauge show` lists."""
+    item: Sequence[str] = ("case_id",)
+    """The columns that name the same graded thing in two systems' grades."""
     lower_is_better: bool = False
     slices: Sequence[str] = ()
     judging: Judging[S] | None = None

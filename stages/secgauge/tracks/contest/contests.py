@@ -20,3 +20,7 @@ def contests(evidence: Evidence) -> Iterator[Contest]:
     truths = evidence.cases.partition_by("contest", as_dict=True)
     for name, status, findings in evidence.predictions.iter_rows():
         yield Contest(name, Status(status), truths[(name,)].to_dicts(), findings)
+
+
+def audited_contests(evidence: Evidence) -> list[Contest]:
+    return [contest for contest in contests(evidence) if contest.status is Status.OK]

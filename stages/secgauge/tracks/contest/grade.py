@@ -11,7 +11,7 @@ from secgauge.core.tables import Row, Schema
 from secgauge.judge.verdicts import Verdict
 from secgauge.tracks.contest.assign import Pair, assign
 from secgauge.tracks.contest.contests import Contest, contests
-from secgauge.tracks.contest.judges import VERDICTS
+from secgauge.tracks.contest.judges import VERDICTS, standing
 from secgauge.tracks.contest.predict import PREDICTIONS
 from secgauge.tracks.contest.settings import ContestSettings
 from secgauge.tracks.track import Evidence
@@ -55,11 +55,7 @@ _MINOR_LOSS = 0.1
 
 def grade(evidence: Evidence, settings: ContestSettings) -> pl.DataFrame:
     assert evidence.verdicts is not None
-    match = pl.element().struct
-    alike = match.field("similarity") > settings.floors.similarity
-    stands = (match.field("verdict") != Verdict.NONE.value).fill_null(alike)
-    verdicts = evidence.verdicts.with_columns(pl.col("matches").list.filter(stands))
-    matches = {(contest, truth): found for contest, truth, found in verdicts.iter_rows()}
+    matches = standing(evidence.verdicts, settings)
     rows = []
     for contest in contests(evidence):
         judged = {

@@ -5,8 +5,6 @@ from collections.abc import Collection, Sequence
 from functools import partial
 from pathlib import Path
 
-import numpy as np
-
 from secgauge.core.tables import Row
 from secgauge.judge.verdicts import LEVELS, Verdict
 from secgauge.judge.voting import Ballot, Opinion, Vote, poll
@@ -17,7 +15,7 @@ from secgauge.runner.replies import object_schema
 from secgauge.runner.session import Runner, Session
 from secgauge.tracks.contest.contests import Contest
 from secgauge.tracks.contest.settings import ContestSettings
-from secgauge.tracks.contest.similarity import similarities
+from secgauge.tracks.contest.similarity import shortlists
 
 _PROMPT = Path(__file__).with_name("judge.jinja")
 _SHOWN = ("title", "description", "file", "location")
@@ -40,13 +38,9 @@ class ModelJudge:
         self.session = Session(kind, runner)
 
     def judge(self, audited: Sequence[Contest]) -> list[Row]:
-        questions = []
-        for contest in audited:
-            matrix = similarities(contest.truths, contest.findings)
-            for truth, scores in zip(contest.truths, matrix, strict=True):
-                nearest = np.argsort(-scores, kind="stable")[: self._settings.shortlist]
-                # In the order of their ids, so that a shift in similarity changes no request.
-                questions.append((truth, [contest.findings[i] for i in sorted(nearest)]))
+        questions = [
+            each for contest in audited for each in shortlists(contest, self._settings.shortlist)
+        ]
         return self.session.each(questions, self._judge_truth)
 
     async def _judge_truth(self, question: tuple[Row, list[Row]]) -> Row:

@@ -4,20 +4,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
 
-from secgauge.core.settings import Kind, Name, Recording, Settings, UserFile
+from secgauge.core.settings import Kind, Name, Recording, Settings
 from secgauge.providers.settings import Asked, ModelKind
-from secgauge.tracks.settings import TrackSettings
+from secgauge.tracks.settings import Labels, TrackSettings
 
 
 class Offline(Kind):
     kind: Literal["offline"]
-
-
-class Labels(Kind):
-    kind: Literal["labels"]
-    path: UserFile
-
-    main_setting = "path"
 
 
 Judge = Offline | Labels | ModelKind

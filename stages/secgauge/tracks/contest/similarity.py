@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from math import log, sqrt
 
 import numpy as np
 
 from secgauge.core.tables import Row
 from secgauge.stats.intervals import Array
+from secgauge.tracks.contest.contests import Contest
 
 _IDENTIFIER = re.compile(r"[^\W\d]\w+")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -45,3 +46,12 @@ def similarities(truths: Sequence[Row], findings: Sequence[Row]) -> Array:
         shared = [term for term in weights if term in columns]
         vectors[row, [columns[term] for term in shared]] = [weights[t] / length for t in shared]
     return (vectors[: len(truths)] @ vectors[len(truths) :].T).round(6)
+
+
+def shortlists(contest: Contest, size: int | None) -> Iterator[tuple[Row, list[Row]]]:
+    """Each truth, with the findings most like it."""
+    matrix = similarities(contest.truths, contest.findings)
+    for truth, scores in zip(contest.truths, matrix, strict=True):
+        nearest = np.argsort(-scores, kind="stable")[:size]
+        # In the order of their ids, so that a shift in similarity changes no request.
+        yield truth, [contest.findings[i] for i in sorted(nearest)]

@@ -1,6 +1,6 @@
 """The contest track, as the pipeline sees it."""
 
-from secgauge.tracks.contest import cases, grade, importers, judges, metrics, predict
+from secgauge.tracks.contest import calibrate, cases, grade, importers, judges, metrics, predict
 from secgauge.tracks.track import Judging, Track
 
 TRACK = Track(
@@ -13,11 +13,12 @@ TRACK = Track(
     inputs=["contest", "codebases"],
     truth=["truth_id", "severity", "title", "description"],
     predict=predict.predict,
-    judging=Judging(judges.VERDICTS, judges.judge),
+    judging=Judging(judges.VERDICTS, judges.judge, calibrate.calibrate),
     controls=grade.controls,
     grade=grade.grade,
     tally=metrics.tally,
     metrics=metrics.metrics,
+    item=["contest", "truth_id"],
     primary="detection_rate",
     slices=["contest", "severity", "platform"],
     check=predict.check,

@@ -16,9 +16,10 @@ from secgauge.providers.settings import Asked
 from secgauge.runner.prompts import Prompt
 from secgauge.runner.replies import object_schema, read_reply
 from secgauge.runner.session import Runner, Session
+from secgauge.scanners.fixtures import Finding, Fixture
+from secgauge.scanners.recordings import rows
 from secgauge.tracks.outputs import answer_row, model_output
-from secgauge.tracks.scanner.cases import PREDICTIONS, Finding, Fixture
-from secgauge.tracks.scanner.recordings import rows
+from secgauge.tracks.scanner.cases import PREDICTIONS
 from secgauge.tracks.scanner.settings import Family, ScannerSettings
 from secgauge.tracks.track import Output
 

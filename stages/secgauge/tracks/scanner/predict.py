@@ -2,25 +2,26 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from pathlib import PurePosixPath
 
 import polars as pl
 
-from secgauge.core.digest import digest, short
 from secgauge.core.sarif import read_sarif
 from secgauge.providers.settings import Asked, Recorded
 from secgauge.runner.session import Runner
+from secgauge.scanners import batch, recordings
+from secgauge.scanners.capture import Runnable
+from secgauge.scanners.fixtures import Fixture
+from secgauge.scanners.presets import ANY_FAMILY, PRESETS
+from secgauge.scanners.reports import tool_name
+from secgauge.scanners.settings import Preset, Scanner
 from secgauge.tracks.outputs import local_output, recorded_output
-from secgauge.tracks.scanner import batch, recordings
-from secgauge.tracks.scanner.capture import Runnable
-from secgauge.tracks.scanner.cases import PREDICTIONS, Fixture
+from secgauge.tracks.scanner.cases import PREDICTIONS
 from secgauge.tracks.scanner.importers import family_named
 from secgauge.tracks.scanner.model import ask_model
-from secgauge.tracks.scanner.presets import ANY_FAMILY, PRESETS
-from secgauge.tracks.scanner.reports import tool_name
+from secgauge.tracks.scanner.reported import reported
 from secgauge.tracks.scanner.settings import (
-    Preset,
     Sarif,
-    Scanner,
     ScannerSettings,
     System,
     built_in,
@@ -34,8 +35,8 @@ def claims(system: System, settings: ScannerSettings) -> Collection[str] | None:
         return list(recording.identity["families"])
     if isinstance(system, Asked):
         return None
-    if system.families:
-        return system.families
+    if system.claims:
+        return system.claims
     tools = (
         map(tool_name, read_sarif(system.path).tools)
         if isinstance(system, Sarif)
@@ -54,12 +55,13 @@ def claims(system: System, settings: ScannerSettings) -> Collection[str] | None:
 def predict(
     system: System, inputs: pl.DataFrame, settings: ScannerSettings, runner: Runner
 ) -> Output:
-    fixtures = {
-        case_id: Fixture.of(family, family_named(family, settings), filename, text)
-        for case_id, family, filename, text in inputs.iter_rows()
-    }
+    fixtures = {}
+    for case_id, name, filename, text in inputs.iter_rows():
+        family = family_named(name, settings)
+        path = PurePosixPath(family.folder, filename or family.filename)
+        fixtures[case_id] = Fixture(name, str(path), text)
     if isinstance(system, Sarif):
-        return recorded_output(predictions(recordings.reported(system, fixtures.keys())), system)
+        return recorded_output(predictions(reported(system, fixtures.keys())), system)
     if isinstance(system, Recorded) and (recording := recordings.read(system.path)):
         replayed = {
             k: recordings.replay(recording, each, system.path) for k, each in fixtures.items()
@@ -68,9 +70,6 @@ def predict(
     if isinstance(system, Asked):
         return ask_model(system, fixtures, settings, runner)
     scans, version = batch.scan(system, fixtures.values())
-    version = f"{system.kind}@{version}"
-    if setup := system.fingerprint("config", "database", "command", "files"):
-        version += f"+{short(digest(setup))}"
     output = local_output(predictions({k: scans[each] for k, each in fixtures.items()}), version)
     return replace(output, responses=recordings.export(system.kind, version, scans))
 

@@ -19,8 +19,9 @@ _FOLDERS = {
     "actions": "evals/fixtures/cicd-hardening",
     "dependencies": "evals/fixtures/dependency-choice",
 }
-# The fixtures' comments tell their labels. Lines stay, so that line numbers hold.
-_COMMENT = re.compile(r"^[ \t]*#(?!!|\s*(syntax|escape)=).*$", re.MULTILINE)
+# The fixtures' comments, and the names and descriptions of their projects, tell their labels.
+_COMMENT = re.compile(r"^[ \t]*#(?!!|\s*(syntax|escape)=).*$|<!--[\s\S]*?-->", re.MULTILINE)
+_ABOUT = re.compile(r'("(?:name|description)":\s*)"[^\n]*?fixture(?:[^"\\]|\\.)*"', re.IGNORECASE)
 
 
 class _Snippet(Record):
@@ -73,13 +74,18 @@ def _records(path: Path) -> Iterator[Placed[dict[str, Any]]]:
                 "family": family,
                 # The others are named after their flaws.
                 "filename": files[0].name if family == "dependencies" else None,
-                "text": _COMMENT.sub("", read_text(files[0])),
+                "text": _unlabelled(read_text(files[0])),
                 "expected": [
                     _truth(each, rules)
                     for each in read_document(labels, _Expectation).expected_findings
                 ],
             }
             yield str(labels), record
+
+
+def _unlabelled(text: str) -> str:
+    """Every line stays, so that line numbers hold."""
+    return _ABOUT.sub(r'\1"app"', _COMMENT.sub(lambda found: "\n" * found[0].count("\n"), text))
 
 
 def _truth(finding: _Finding, rules: dict[str, str]) -> dict[str, Any]:

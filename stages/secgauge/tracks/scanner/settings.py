@@ -8,17 +8,15 @@ from pydantic import (
     AfterValidator,
     Field,
     NonNegativeInt,
-    PositiveFloat,
     field_validator,
     model_validator,
 )
 
 from secgauge.core.errors import suggest
-from secgauge.core.programs import CommandLine, Program
-from secgauge.core.settings import Kind, Name, Recording, Settings, Texts, UserFile
+from secgauge.core.settings import Name, Recording, Settings, Texts
 from secgauge.core.validation import Listed, Word
 from secgauge.providers.settings import Asked, ModelKind
-from secgauge.tracks.scanner.presets import ANY_FAMILY, PRESETS
+from secgauge.scanners.settings import Preset, Scanner
 from secgauge.tracks.settings import Dataset, TrackSettings
 
 
@@ -60,73 +58,9 @@ class Fixtures(Dataset):
         return {"tuned_tool": "SecureVibe"} | data if tuned else data
 
 
-class Tool(Kind):
-    """A scanner that is run here."""
-
-    families: Texts = []
-    version: str | None = None
-    """A run with any other version is refused."""
-    timeout: PositiveFloat = 600
-
-    operational = Kind.operational | {"timeout", "executable"}
-    pins = ("version",)
-
-
-class Preset(Tool):
-    kind: Literal[
-        "bandit",
-        "checkov",
-        "detect-secrets",
-        "gitleaks",
-        "osv-scanner",
-        "semgrep",
-        "trivy",
-        "trufflehog",
-        "zizmor",
-    ]
-    executable: str | None = None
-    config: UserFile | None = None
-    database: UserFile | None = None
-    """OSV records, of which osv-scanner's offline database is made."""
-
-    @model_validator(mode="after")
-    def _fits_the_tool(self) -> "Preset":
-        recipe = PRESETS[self.kind]
-        if self.config and not recipe.config:
-            raise ValueError(f"{self.kind} takes no `config` here; run it as `kind: scanner`")
-        if self.kind == "semgrep" and not self.config:
-            raise ValueError("semgrep runs offline, so it needs rules; name them in `config`")
-        if (self.kind == "osv-scanner") != (self.database is not None):
-            raise ValueError(
-                "`database` names the OSV records that osv-scanner, and it alone, needs"
-            )
-        for family in self.families:
-            if not recipe.commands.keys() & {family, ANY_FAMILY}:
-                remedy = suggest(family, recipe.commands)
-                raise ValueError(f"families: {self.kind} does not scan {family!r}; {remedy}")
-        return self
-
-
-class Scanner(Tool, Program):
-    """Any other scanner: a command that reads the folder {input} and writes SARIF."""
-
-    kind: Literal["scanner"]
-    exit_codes: Annotated[list[int], Listed] = [0]
-    version_command: CommandLine | None = None
-
-    main_setting = "command"
-
-    @field_validator("command")
-    @classmethod
-    def _reads_the_cases(cls, command: str) -> str:
-        if "{input}" not in command:
-            raise ValueError("would not get the cases; put {input} where their folder goes")
-        return command
-
-
 class Sarif(Recording):
     kind: Literal["sarif"]
-    families: Texts = []
+    claims: Texts = []
 
 
 System = Preset | Scanner | Sarif | ModelKind
@@ -154,10 +88,10 @@ class ScannerSettings(TrackSettings):
     @model_validator(mode="after")
     def _families_exist(self) -> "ScannerSettings":
         for name, system in self.systems.items():
-            for family in getattr(system, "families", ()):
+            for family in getattr(system, "claims", ()):
                 if family not in self.families:
                     remedy = suggest(family, self.families)
-                    raise ValueError(f"systems.{name}.families: {family!r} is unknown; {remedy}")
+                    raise ValueError(f"systems.{name}.claims: {family!r} is unknown; {remedy}")
         return self
 
     def predicting(self, system: Any) -> dict[str, Any]:

@@ -18,6 +18,7 @@ TRACK = Track(
     grade=grade.grade,
     tally=metrics.tally,
     metrics=metrics.metrics,
+    item=["case_id", "positive", "kind", "line", "package"],
     primary="f1",
     slices=["family", "kind"],
     comparisons=metrics.comparisons,

@@ -12,11 +12,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from secgauge.core.digest import digest, digest_path
+from secgauge.core.digest import digest, digest_path, short
 from secgauge.core.errors import BadInput, Incomplete
 from secgauge.core.programs import is_interpreter
-from secgauge.tracks.scanner.presets import ANY_FAMILY, PRESETS, Recipe
-from secgauge.tracks.scanner.settings import Preset, Scanner
+from secgauge.scanners.presets import ANY_FAMILY, PRESETS, Recipe
+from secgauge.scanners.settings import Preset, Scanner
 
 # A preset gets no other variable, since tools take settings and tokens from their own.
 _INHERITED = ("HOME", "PATH", "PYTHONUSERBASE", "SYSTEMROOT", "TMPDIR")
@@ -63,6 +63,11 @@ class Runnable:
             )
         return version
 
+    def signature(self) -> str:
+        """The kind, its version and the digest of how it is set up."""
+        setup = self._system.fingerprint("config", "database", "command", "files")
+        return f"{self._system.kind}@{self.version()}" + (f"+{short(digest(setup))}" * bool(setup))
+
     def _hash(self) -> str:
         if isinstance(self._system, Scanner) and is_interpreter(self.name):
             return digest(self._system.fingerprint("files"))
@@ -83,6 +88,8 @@ class Runnable:
         # Some tools skip, in silence, whatever lies outside the folder that they run in.
         folder = cases if isinstance(system, Preset) else None
         printed, log = self._run(words, recipe.exit_codes, folder, extra)
+        if recipe.fails and (failure := re.search(recipe.fails, log)):
+            raise BadInput(f"{self.name} {failure[0]}; add what is missing to its settings")
         if "{output}" not in command:
             return Capture(printed, printed, log)
         # checkov takes the path for a folder.

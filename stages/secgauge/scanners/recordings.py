@@ -1,22 +1,15 @@
-"""Scans that were made earlier: our own exports, and other people's SARIF reports."""
+"""Scans that were made earlier, kept by the content of what was scanned."""
 
 import json
-import logging
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from secgauge.core.errors import BadInput
 from secgauge.core.files import files_in
-from secgauge.core.sarif import read_sarif
 from secgauge.core.status import Status
 from secgauge.runner.journal import Export, encode, read_export
-from secgauge.tracks.scanner.batch import Scan
-from secgauge.tracks.scanner.cases import Finding, Fixture
-from secgauge.tracks.scanner.reports import from_sarif, locate
-from secgauge.tracks.scanner.settings import Sarif
-
-log = logging.getLogger(__name__)
+from secgauge.scanners.batch import Scan
+from secgauge.scanners.fixtures import Finding, Fixture
 
 
 def export(kind: str, version: str, scans: Mapping[Fixture, Scan]) -> bytes:
@@ -59,23 +52,3 @@ def replay(recording: Export, fixture: Fixture, name: object) -> Scan:
         return Scan(Status(response["status"]), [Finding(**each) for each in response["findings"]])
     except (KeyError, TypeError, ValueError):
         raise BadInput(f"{name}: entry {fixture.key} is no scan; record it again") from None
-
-
-def reported(system: Sarif, case_ids: Collection[str]) -> dict[str, Scan]:
-    report = from_sarif(read_sarif(system.path))
-    found, strays = defaultdict(set), []
-    for uri, finding in report.findings:
-        if case_id := locate(uri, case_ids):
-            found[case_id].add(finding)
-        else:
-            strays.append(uri)
-    if strays and not found:
-        raise BadInput(
-            f"{system.path}: none of its findings is in a case (the first is in {strays[0]!r}); "
-            "scan files named <case id>.txt or <case id>/<filename>"
-        )
-    if strays:
-        message = "%s: left out %d findings that are in no chosen case, the first in %r"
-        log.warning(message, system.path, len(strays), strays[0])
-    skipped = {locate(uri, case_ids) for uri in report.skipped}
-    return {case_id: Scan.of(found[case_id], case_id in skipped) for case_id in case_ids}

@@ -13,11 +13,11 @@ from secgauge.core.archives import json_records
 from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput, Incomplete
 from secgauge.core.status import Status
-from secgauge.tracks.scanner.capture import Runnable
-from secgauge.tracks.scanner.cases import Finding, Fixture
-from secgauge.tracks.scanner.presets import ANY_FAMILY
-from secgauge.tracks.scanner.reports import PARSERS, Report, locate
-from secgauge.tracks.scanner.settings import Preset, Scanner
+from secgauge.scanners.capture import Runnable
+from secgauge.scanners.fixtures import Finding, Fixture
+from secgauge.scanners.presets import ANY_FAMILY
+from secgauge.scanners.reports import PARSERS, Report, locate
+from secgauge.scanners.settings import Preset, Scanner
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class Scan:
 def scan(
     system: Preset | Scanner, fixtures: Collection[Fixture]
 ) -> tuple[dict[Fixture, Scan], str]:
-    """Each fixture's scan, and the tool's version."""
+    """Each fixture's scan, and the tool's part of a signature."""
     tool = Runnable(system)
-    version = tool.version()
+    version = tool.signature()
     scans: dict[Fixture, Scan] = {}
     own_rules = isinstance(system, Preset) and system.config is None
     canaries = tool.recipe.canaries if own_rules else {}

@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from secgauge.core import sarif
-from secgauge.tracks.scanner.capture import Capture
-from secgauge.tracks.scanner.cases import Finding
+from secgauge.scanners.capture import Capture
+from secgauge.scanners.fixtures import Finding
 
 # osv-scanner and trivy name the package only in the message.
 _PACKAGE = re.compile(r"Package '(.+)@[^@']*' is vulnerable|Package: (\S+)\nInstalled Version")

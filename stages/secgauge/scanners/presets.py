@@ -33,6 +33,8 @@ class Recipe:
     reads: str | None = None
     """A pattern for the paths that its log says it read. Any other was skipped."""
     skips: str | None = None
+    fails: str | None = None
+    """A pattern for a line of its log that makes the whole scan void, whatever its exit code."""
     environment: Mapping[str, str] = field(default_factory=dict)
 
 
@@ -86,6 +88,7 @@ PRESETS = {
         "conda install -c conda-forge osv-scanner",
         exit_codes=(0, 1),
         reads=r"Scanned (.+) file and found",
+        fails=r"could not load db for .+? ecosystem",
         environment={"OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY": "{scratch}"},
     ),
     "semgrep": Recipe(

@@ -1,0 +1,1 @@
+"""Running real scanners on files, for any track that needs one."""
