@@ -128,6 +128,19 @@ stages:
 
   report:
     cmd: secgauge stage report
-    deps: ["${code}", data/out/grades]
+    deps:
+      - ${code}
+      - data/out/grades
+      - data/out/advisory
+      - data/out/scanner
+      - data/out/contest
     outs:
       - data/out/report.md: {persist: true}
+      - data/out/report.html: {persist: true}
+    plots:
+      - metrics/plots: {persist: true, cache: false}
+
+plots:
+  - Scores: {y: {metrics/plots/ranges.csv: x}, template: metrics/plots/ranges.vl}
+  - Curves: {y: {metrics/plots/curves.csv: y}, x: x, template: metrics/plots/curves.vl}
+  - Confusion: {y: {metrics/plots/matrix.csv: y}, x: x, template: metrics/plots/matrix.vl}

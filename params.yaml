@@ -102,7 +102,7 @@ scanner:
 contest:
   datasets:
     starter:
-      path: data/raw/contest/starter.jsonl
+      path: data/raw/contest  # the folder, so that DVC watches the contests' code too
       origin: written for secgauge
       licence: MIT
       labelled_by: model-labelled

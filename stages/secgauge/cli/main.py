@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from secgauge.cli import calibrate, check, doctor, estimate, run, show, stage
+from secgauge.cli import calibrate, check, diff, doctor, estimate, groups, report, run, show, stage
 from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
 from secgauge.report.markdown import one_line
 
@@ -47,6 +47,9 @@ class _Group(click.Group):
         check.check,
         estimate.estimate,
         calibrate.calibrate,
+        groups.groups,
+        diff.diff,
+        report.report,
         doctor.doctor,
         stage.stage,
     ],

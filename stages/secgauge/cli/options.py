@@ -47,9 +47,9 @@ def one_off_settings(
     system: str,
     judge: str | None,
     assignments: Sequence[str],
+    baseline: str | None = None,
 ) -> "TrackSettings":
     from secgauge.core.validation import validate
-    from secgauge.providers.settings import Served
 
     model = tracks.settings_model(track)
     dataset: Values = {"path": data, "format": format}
@@ -60,9 +60,9 @@ def one_off_settings(
             raise BadInput(f"--judge: the {track} track has no judge; leave it out")
         kinds.append(_kind("--judge", judge, model.judge_kinds))
         whole["judge"] = kinds[1][1]
-    for kind, values in kinds:
-        if issubclass(kind, Served) and (url := kind.url_from_environment()):
-            values["base_url"] = url
+    if baseline is not None:
+        whole["systems"]["baseline"] = _kind("--baseline", baseline, model.system_kinds)[1]
+        whole["baseline"] = "baseline"
     # A key goes to the first of these that has it.
     owners = [(model, whole), *kinds, (model.dataset_model, dataset)]
     for assignment in assignments:
@@ -75,6 +75,7 @@ def one_off_settings(
 
 def _kind(option: str, text: str, union: Any) -> tuple[Any, Values]:
     from secgauge.core.settings import kinds
+    from secgauge.providers.settings import Served
 
     known = kinds(union)
     name, colon, argument = text.partition(":")
@@ -85,9 +86,12 @@ def _kind(option: str, text: str, union: Any) -> tuple[Any, Values]:
         raise BadInput(f"{option}: {name} takes nothing after a colon; remove it")
     if not argument and model.main_setting and model.model_fields[model.main_setting].is_required():
         raise BadInput(f"{option}: write {name}:{model.main_setting.upper()}")
-    return model, {"kind": name} | (
+    values = {"kind": name} | (
         {model.main_setting: argument} if model.main_setting and colon else {}
     )
+    if issubclass(model, Served) and (url := model.url_from_environment()):
+        values["base_url"] = url
+    return model, values
 
 
 def _assign(assignment: str, owners: Sequence[tuple[Any, Values]]) -> None:
@@ -98,7 +102,7 @@ def _assign(assignment: str, owners: Sequence[tuple[Any, Values]]) -> None:
         raise BadInput(f"--set {key}: has no value; write {key}=VALUE")
     *folders, last = parts = key.split(".")
     places = {name: values for model, values in reversed(owners) for name in model.model_fields}
-    for fixed in ("datasets", "systems", "kind", "private", "gates"):
+    for fixed in ("datasets", "systems", "kind", "private", "gates", "baseline"):
         places.pop(fixed, None)
     if parts[0] not in places:
         raise BadInput(f"--set: unknown key {parts[0]!r}; {suggest(parts[0], places)}")

@@ -6,12 +6,15 @@ from typing import Any
 import click
 
 from secgauge import tracks
+from secgauge.cli.narration import narrated
 from secgauge.cli.options import one_off_options, one_off_settings
 
 
 @click.command()
 @one_off_options(required=True)
 @click.option("--out", required=True, metavar="DIR", type=Path, help="Where to put the results.")
+@click.option("--baseline", metavar="KIND[:ARG]", help="A system to score too, and compare with.")
+@narrated
 def run(out: Path, **options: Any) -> None:
     """Score one system on one dataset, without DVC.
 

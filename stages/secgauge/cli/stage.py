@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from secgauge import tracks
+from secgauge.cli.narration import narrated
 from secgauge.core.errors import BadInput
 
 if TYPE_CHECKING:
@@ -57,6 +58,7 @@ def prepare(track: str, dataset: str) -> None:
 @_track
 @click.argument("system")
 @_pay_again
+@narrated
 def predict(track: str, system: str, pay_again: bool) -> None:
     """Get a system's answers."""
     _stages(track, pay_again).predict(system)
@@ -66,6 +68,7 @@ def predict(track: str, system: str, pay_again: bool) -> None:
 @_track
 @click.argument("system")
 @_pay_again
+@narrated
 def judge(track: str, system: str, pay_again: bool) -> None:
     """Get the judge's verdicts on a system's answers."""
     _stages(track, pay_again).judge(system)

@@ -37,13 +37,13 @@ class Program(Settings):
     """What else the command reads. Files named in it count without being listed."""
 
     def fingerprint(self, *keys: str) -> dict[str, Any]:
-        return super().fingerprint(*keys) | {"program": list(map(digest_path, self._named()))}
+        return super().fingerprint(*keys) | {"program": list(map(digest_path, self.named_files()))}
 
     def user_files(self) -> Iterator[Path]:
         yield from super().user_files()
-        yield from self._named()
+        yield from self.named_files()
 
-    def _named(self) -> list[Path]:
+    def named_files(self) -> list[Path]:
         words = shlex.split(self.command)
         if is_interpreter(words[0]):
             del words[0]

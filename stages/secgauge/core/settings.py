@@ -66,7 +66,7 @@ class Settings(BaseModel):
         """Every file that the fingerprint reads."""
         for key, value in self:
             if key not in self.operational:
-                yield from _files(value)
+                yield from files_of(value)
 
 
 def _fingerprint(value: Any) -> Any:
@@ -82,7 +82,7 @@ def _fingerprint(value: Any) -> Any:
     return value
 
 
-def _files(value: Any) -> Iterator[Path]:
+def files_of(value: Any) -> Iterator[Path]:
     match value:
         case Settings():
             yield from value.user_files()
@@ -90,7 +90,7 @@ def _files(value: Any) -> Iterator[Path]:
             yield value
         case dict() | list():
             for item in value.values() if isinstance(value, dict) else value:
-                yield from _files(item)
+                yield from files_of(item)
 
 
 class Kind(Settings):
@@ -105,6 +105,8 @@ class Kind(Settings):
     """The key that ARG sets in `KIND:ARG`."""
     pins: ClassVar[tuple[str, ...]] = ()
     """The keys that params.yaml must set, because DVC cannot see what they describe."""
+    journalled: ClassVar[bool] = False
+    """Whether it is no model, and yet its answers are paid for and so are kept in the journal."""
 
 
 def kinds(union: Any) -> dict[str, type[Kind]]:

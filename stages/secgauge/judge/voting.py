@@ -1,5 +1,6 @@
 """Majority votes of a model judge, on any scale whose levels are ordered."""
 
+import logging
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ from secgauge.runner.replies import read_reply
 from secgauge.runner.session import Session
 
 ATTEMPTS = 3
+
+verbose = logging.getLogger("secgauge.verbose")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Ballot:
     top_level: int
     read: Callable[[Json], Vote | None]
     """Gives None for a reply that is unusable."""
+    title: str = ""
 
 
 def majority(levels: Sequence[int]) -> int:
@@ -46,7 +50,11 @@ async def poll(session: Session, ballot: Ballot, iterations: int) -> Vote | None
     """The majority's opinions, or None if unusable votes leave one of them undecided."""
     votes: list[Vote] = []
     for number in range(iterations):
-        if (vote := await _cast(session, ballot, number)) is None:
+        vote = await _cast(session, ballot, number)
+        said = [f"{name} at {it.level} ({it.reason})" for name, it in (vote or {}).items()]
+        cast = "unusable" if vote is None else ", ".join(said) or "all at 0"
+        verbose.info("%s | vote %d: %s", ballot.title, number + 1, cast)
+        if vote is None:
             continue
         votes.append(vote)
         outcome = {}

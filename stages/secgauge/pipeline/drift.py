@@ -15,16 +15,10 @@ from secgauge.core.tables import parse_table, read_table
 from secgauge.pipeline import lock
 from secgauge.pipeline.layout import METRICS, Outs
 from secgauge.pipeline.params import read_yaml
+from secgauge.pipeline.revisions import Revision, commit_of
 from secgauge.report.flips import flips
-from secgauge.report.markdown import show
+from secgauge.report.markdown import show, some
 from secgauge.tracks.settings import TrackSettings
-
-_NAMED = 10
-
-
-def _git(*words: str) -> str | None:
-    done = subprocess.run(["git", *words], capture_output=True, encoding="utf-8", check=False)
-    return None if done.returncode else done.stdout
 
 
 def rerun() -> str | None:
@@ -47,14 +41,13 @@ class Committed:
     """The lock and the metrics at git's HEAD."""
 
     def __init__(self) -> None:
-        text = _git("show", f"HEAD:./{lock.LOCK}")
-        if text is None:
+        head = Revision("HEAD") if commit_of("HEAD") else None
+        if head is None or head.text(lock.LOCK) is None:
             raise BadInput(
                 f"{lock.LOCK} is not committed; run `dvc repro`, and commit it with metrics/"
             )
-        self._stages = read_yaml(text, f"HEAD:{lock.LOCK}")["stages"]
-        names = _git("ls-tree", "-r", "-z", "--name-only", "HEAD", str(METRICS)) or ""
-        self._metrics = {Path(name) for name in names.split("\0") if name.endswith(".json")}
+        self._head, self._stages = head, head.locked().stages
+        self._metrics = set(head.metric_files())
 
     def drift(self, params: Mapping[str, TrackSettings]) -> Iterator[str]:
         """A sentence for each way in which the workspace differs."""
@@ -66,13 +59,13 @@ class Committed:
             if not path.exists() or path not in self._metrics:
                 yield f"{path} is {'not committed' if path.exists() else 'no longer made'}."
                 continue
-            changes = _changes(_git("show", f"HEAD:./{path}") or "", read_text(path))
+            changes = _changes(self._head.text(path) or "", read_text(path))
             # Cases can flip both ways and leave every metric as it was.
             cases = self._flipped(path, params, bool(changes), f"score-{path.parts[1]}" in moved)
             if changes or cases:
                 yield f"{path} differs from a rerun. {' '.join(filter(None, [changes, cases]))}"
         if moved:
-            yield f"{lock.LOCK} differs from a rerun in {_some(moved)}."
+            yield f"{lock.LOCK} differs from a rerun in {some(moved)}."
 
     def _flipped(
         self, metrics: Path, params: Mapping[str, TrackSettings], changed: bool, rescored: bool
@@ -85,13 +78,13 @@ class Committed:
             Outs.of("score", track).folder(private),
             f"{dataset}/{metrics.stem}/grades.parquet",
         )
-        base = lock.locked_file(self._stages.get(f"score-{track}", {}), folder, name)
+        base = self._head.locked().read(folder / name)
         if base is None:
             unknown = "To name the cases, `dvc push` the committed grades; they could not be read."
             return unknown if changed else ""
         found = flips(parse_table(base, name).frame, read_table(folder / name).frame)
         return " ".join(
-            f"{how.capitalize()}: {f'{len(cases)} private cases' if private else _some(cases)}."
+            f"{how.capitalize()}: {some(cases, private)}."
             for how, cases in vars(found).items()
             if cases
         )
@@ -110,8 +103,3 @@ def _changes(committed: str, rerun: str) -> str:
     return (
         f"Changed: {show(changes) or 'its intervals or its layout'}." if committed != rerun else ""
     )
-
-
-def _some(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more

@@ -1,51 +1,80 @@
-"""Holding the workspace's metrics to the floors in params.yaml."""
+"""Holding the workspace's results to the gates in params.yaml."""
 
-import json
 from collections.abc import Iterator, Mapping
-from typing import Any
+from functools import cache
 
+import polars as pl
+
+from secgauge import tracks
 from secgauge.core.errors import BadInput, suggest
-from secgauge.core.files import read_text
-from secgauge.core.tables import read_table
-from secgauge.pipeline.layout import METRICS, Outs
+from secgauge.core.status import Status
+from secgauge.pipeline.comparing import kept_grades
+from secgauge.pipeline.diffing import compared, side
 from secgauge.pipeline.params import PARAMS
+from secgauge.pipeline.revisions import Revision, Stored, git
+from secgauge.report.comparison import Comparison, Finding, decided
+from secgauge.report.markdown import show, some
 from secgauge.tracks.settings import Gate, TrackSettings
 
 
-def missed_gates(params: Mapping[str, TrackSettings]) -> Iterator[str]:
-    """A sentence for each."""
+def _branch_point() -> str:
+    for branch in ("origin/HEAD", "origin/main", "origin/master", "main", "master"):
+        if found := git("merge-base", "HEAD", branch):
+            return found.decode().strip()
+    raise BadInput("a gate needs a base, and no main branch was found; give it with --base")
+
+
+def hold_gates(params: Mapping[str, TrackSettings], base: str | None) -> Iterator[tuple[bool, str]]:
+    """Whether it is a failure, and a sentence, for each gate that is missed or cannot apply."""
+    head, before = Revision().results(), cache(lambda: Revision(base or _branch_point()).results())
+    relative: list[tuple[str, Gate, Stored]] = []
+    for where, gate, stored in _gated(params, head):
+        marks = {"incomplete", "partial"}.intersection((stored.metrics["marks"] or "").split(","))
+        if marks:
+            yield True, f"{stored.name} is {min(marks)}, so it cannot be held to a gate."
+            continue
+        if gate.metric and (problem := _out_of_bounds(gate, stored, where)):
+            yield True, f"{stored.name} {problem}."
+        if gate.no_regression or gate.no_new:
+            relative.append((where, gate, stored))
+    names = sorted({stored.name for _, _, stored in relative})
+    found = decided([compared(before().get(name), head[name]) for name in names])
+    for where, gate, stored in relative:
+        comparison, rule = found[names.index(stored.name)], _rule(gate, stored, where)
+        if comparison.verdict is Finding.INCOMPARABLE:
+            yield comparison.unread, f"{stored.name} was not held to its base. {comparison.note}"
+            continue
+        if gate.no_regression and comparison.verdict is Finding.WORSE:
+            yield True, _regression(comparison)
+        old = before()[stored.name]
+        if rule is not None and old.content("grades") and (cases := _newly(rule, old, stored)):
+            what = " and ".join(f"{key} {show(value)}" for key, value in gate.no_new.items())
+            yield True, f"{stored.name} newly has {what} in {some(cases, comparison.private)}."
+
+
+def _gated(
+    params: Mapping[str, TrackSettings], head: Mapping[str, Stored]
+) -> Iterator[tuple[str, Gate, Stored]]:
     for track, settings in params.items():
         for number, gate in enumerate(settings.gates):
             where = f"{PARAMS}: {track}.gates.{number}"
             scored = [
-                dataset
-                for dataset in ([gate.dataset] if gate.dataset else sorted(settings.datasets))
-                if (METRICS / track / dataset / f"{gate.system}.json").exists()
+                each
+                for each in head.values()
+                if (each.track, each.system) == (track, gate.system)
+                and gate.dataset in (None, each.dataset)
             ]
             if not scored:
                 raise BadInput(f"{where}: {gate.system} is not scored there; correct its `dataset`")
-            for dataset in scored:
-                values = _values(track, dataset, gate.system, settings.datasets[dataset].private)
-                if gate.metric not in values:
-                    raise BadInput(
-                        f"{where}: no metric {gate.metric!r}; {suggest(gate.metric, values)}"
-                    )
-                if problem := _problem(gate, values):
-                    yield f"{track}/{dataset}/{gate.system} {problem}."
+            yield from ((where, gate, each) for each in scored)
 
 
-def _values(track: str, dataset: str, system: str, private: bool) -> dict[str, Any]:
-    folder = Outs.of("score", track).folder(private) / dataset / system
-    overall = read_table(folder / "breakdown.parquet").frame.filter(slice="all")
-    headline = json.loads(read_text(METRICS / track / dataset / f"{system}.json"))
-    return dict(overall.select("metric", "value").iter_rows()) | dict(headline)
-
-
-def _problem(gate: Gate, values: Mapping[str, Any]) -> str | None:
+def _out_of_bounds(gate: Gate, stored: Stored, where: str) -> str | None:
+    overall = stored.table("breakdown").frame.filter(slice="all").select("metric", "value")
+    values = dict(overall.iter_rows()) | dict(stored.metrics)
+    if gate.metric not in values:
+        raise BadInput(f"{where}: no metric {gate.metric!r}; {suggest(str(gate.metric), values)}")
     value = values[gate.metric]
-    for mark in ("incomplete", "partial"):
-        if mark in (values["marks"] or ""):
-            return f"is {mark}, so its {gate.metric} cannot be held to a gate"
     if not isinstance(value, int | float):
         return f"has no {gate.metric} to hold to its gate"
     if gate.at_least is not None and value < gate.at_least:
@@ -53,3 +82,47 @@ def _problem(gate: Gate, values: Mapping[str, Any]) -> str | None:
     if gate.at_most is not None and value > gate.at_most:
         return f"has {gate.metric} {value:g}, over its limit of {gate.at_most:g}"
     return None
+
+
+def _regression(each: Comparison) -> str:
+    return (
+        f"{each.name} is worse than its base: {each.metric} changed by {show(each.change.delta)} "
+        f"(p = {show(each.p_adjusted)}). Broken: {some(each.cases['broken'], each.private)}."
+    )
+
+
+def _rule(gate: Gate, stored: Stored, where: str) -> pl.Expr | None:
+    if not gate.no_new:
+        return None
+    types, tests = tracks.load(stored.track).grades.frame([]).schema, []
+    for column, wanted in gate.no_new.items():
+        if column not in types:
+            raise BadInput(f"{where}: no_new: no column {column!r}; {suggest(column, types)}")
+        words = [str(each).lower() for each in (wanted if isinstance(wanted, list) else [wanted])]
+        listed = types[column] == pl.List
+        test = (pl.element() if listed else pl.col(column)).cast(pl.String).str.to_lowercase()
+        test = test.is_in(words)
+        tests.append(pl.col(column).list.eval(test).list.any() if listed else test)
+        _check_words(column, words, stored, where)
+    return pl.all_horizontal(tests)
+
+
+def _check_words(column: str, words: list[str], stored: Stored, where: str) -> None:
+    """A misspelt value would make a gate that cannot fail."""
+    track, values = tracks.load(stored.track), stored.table("grades").frame[column]
+    values = values.explode() if values.dtype == pl.List else values
+    seen = set(values.drop_nulls().cast(pl.String).str.to_lowercase())
+    known = {"true", "false"} if values.dtype == pl.Boolean else {*seen, *track.vocabulary, *Status}
+    for word in sorted(set(words) - known):
+        remedy = "correct it" if stored.private else suggest(word, known)
+        raise BadInput(f"{where}: no_new: no grade can have {column} {word!r}; {remedy}")
+
+
+def _newly(rule: pl.Expr, base: Stored, head: Stored) -> list[str]:
+    """The cases, of those that both sides have alike, with more such grades than before."""
+    _, *grades = kept_grades(tracks.load(head.track), side(base), side(head))
+    old, new = (
+        each.filter(rule).group_by(case=pl.coalesce("case_id", "cluster")).len() for each in grades
+    )
+    both = new.join(old, "case", "left")
+    return sorted(both.filter(pl.col("len") > pl.col("len_right").fill_null(0))["case"])

@@ -3,7 +3,8 @@
 import json
 import logging
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
+from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from secgauge import tracks
+from secgauge.core.errors import BadInput
 from secgauge.core.files import read_text, write_files
 from secgauge.pipeline.layout import journal_root
 from secgauge.pipeline.params import read_yaml
@@ -71,17 +73,56 @@ def adopt_responses(stage: str) -> bool:
     return whole
 
 
-def locked_file(stage: Mapping[str, Any], folder: Path, name: str) -> bytes | None:
-    """A file in an output of a stage's entry, which may come from any revision's lock."""
+class Locked:
+    """The outputs that a lock of any revision points to."""
+
+    def __init__(self, text: str, name: object) -> None:
+        self.stages: dict[str, Any] = (read_yaml(text, name) or {}).get("stages", {})
+        outs = (out for stage in self.stages.values() for out in stage.get("outs", []))
+        self._hashes = {out["path"]: out["md5"] for out in outs}
+        self._listings: dict[str, dict[str, str]] = {}
+
+    @cached_property
+    def _repo(self) -> Any:
+        from dvc.repo import Repo
+
+        return Repo()
+
+    def read(self, path: Path) -> bytes | None:
+        """None if it is in neither DVC's cache nor the remote."""
+        for folder in map(Path.as_posix, path.parents):
+            if folder in self._hashes:
+                if folder not in self._listings:
+                    files = json.loads(_fetch(self._repo, self._hashes[folder]) or "[]")
+                    self._listings[folder] = {
+                        f"{folder}/{it['relpath']}": it["md5"] for it in files
+                    }
+                md5 = self._listings[folder].get(path.as_posix())
+                return _fetch(self._repo, md5) if md5 else None
+        return None
+
+
+def stale_stages() -> list[str]:
+    """Those whose files changed since they ran. A file that was never pulled has not changed."""
+    from dvc.exceptions import DvcException
     from dvc.repo import Repo
 
-    with Repo() as repo:
-        for out in stage.get("outs", []):
-            if out["path"] == folder.as_posix():
-                for file in json.loads(_fetch(repo, out["md5"]) or "[]"):
-                    if file["relpath"] == name:
-                        return _fetch(repo, file["md5"])
-    return None
+    try:
+        with Repo() as repo:
+            status = repo.status()
+    except DvcException as error:
+        raise BadInput(f"DVC cannot read this workspace ({error}); run `dvc status`") from None
+    return [
+        stage
+        for stage, changes in status.items()
+        for change in changes
+        if isinstance(change, dict)
+        and any(
+            how == "modified" or isinstance(how, dict)
+            for files in change.values()
+            for how in files.values()
+        )
+    ]
 
 
 def _fetch(repo: Any, md5: str) -> bytes | None:

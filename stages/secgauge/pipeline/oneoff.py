@@ -1,30 +1,69 @@
 """One system on one dataset without DVC, through the same steps as the stages."""
 
+import json
 import os
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from secgauge.core.errors import BadInput
-from secgauge.core.files import json_bytes, write_files
+from secgauge.core.files import json_bytes, read_text, write_files
+from secgauge.core.settings import Kind
+from secgauge.core.tables import Table
 from secgauge.pipeline import steps
-from secgauge.pipeline.scoring import Scorer
+from secgauge.pipeline.boards import Boards
+from secgauge.pipeline.revisions import BOARD
+from secgauge.pipeline.scoring import Score, Scorer
 from secgauge.report.scoreboard import Scoreboard
 from secgauge.runner.journal import EXPORT_SUFFIX
 from secgauge.runner.session import Runner
 from secgauge.tracks.settings import TrackSettings
 from secgauge.tracks.track import Track
 
-_SOMETIMES_WRITTEN = ("verdicts.parquet", EXPORT_SUFFIX, f"judge.{EXPORT_SUFFIX}")
+_WRITTEN = ".written.json"
 
 
 def run(track: Track[Any], settings: TrackSettings, runner: Runner, out: Path) -> Scoreboard:
+    """A baseline's files go to a folder of their own in `out`, which `diff` and `show` can open."""
     _check_writable(out)
-    (dataset,), (system,) = settings.datasets.values(), settings.systems.values()
+    (dataset,), system = settings.datasets.values(), settings.systems["it"]
     cases = steps.claimed(track, system, steps.prepare(track, dataset, settings), settings)
     if cases is None:
         raise steps.unclaimed(track, system.kind)
     # Its controls are graded now, so that cases that cannot be scored are never paid for.
     scorer = Scorer(track, cases, settings)
+    systems = {system.kind if key == "it" else key: each for key, each in settings.systems.items()}
+    made = {
+        name: _score(track, each, cases, scorer, settings, runner) for name, each in systems.items()
+    }
+    scores = {name: score for name, (score, _, _) in made.items()}
+    boards = Boards(track, settings, dataset.path.name, cases.frame, scores, settings.baseline)
+    board = boards.completed(scorer.scoreboard(f"{track.name}: {dataset.path.name}", scores))
+    files: dict[str, bytes] = {"report.md": board.markdown().encode()}
+    for name, (score, predictions, own) in made.items():
+        own |= score.files | boards.pages(name, predictions)
+        own |= {BOARD: boards.stored(board, own=name), "metrics.json": json_bytes(score.values)}
+        folder = f"{name}/" if name == settings.baseline else ""
+        files |= {folder + file: content for file, content in own.items() if content}
+    earlier = json.loads(read_text(out / _WRITTEN)) if (out / _WRITTEN).exists() else []
+    write_files(out, files | {_WRITTEN: json_bytes(sorted(files))})
+    # An earlier run's file must not pass for this one's, unless this run was made from it.
+    inputs = {path.resolve() for path in settings.user_files()}
+    for path in (out / name for name in (*earlier, "report.html") if name not in files):
+        if path.resolve() not in inputs and path.resolve().is_relative_to(out.resolve()):
+            path.unlink(missing_ok=True)
+    return board
+
+
+def _score(
+    track: Track[Any],
+    system: Kind,
+    cases: Table,
+    scorer: Scorer,
+    settings: TrackSettings,
+    runner: Runner,
+) -> tuple[Score, pl.DataFrame, dict[str, bytes | None]]:
     predicted = steps.predict(track, system, cases, settings, runner)
     files = {
         "cases.parquet": track.cases.parquet(cases),
@@ -37,17 +76,7 @@ def run(track: Track[Any], settings: TrackSettings, runner: Runner, out: Path) -
         verdicts = judged.table
         files["verdicts.parquet"] = track.judging.verdicts.parquet(verdicts)
         files[f"judge.{EXPORT_SUFFIX}"] = judged.responses
-    score = scorer.score(predicted.table, verdicts)
-    board = scorer.scoreboard(f"{track.name}: {dataset.path.name}", {system.kind: score})
-    files |= score.files | {"report.md": board.markdown().encode()}
-    files["metrics.json"] = json_bytes(score.values)
-    write_files(out, {name: content for name, content in files.items() if content})
-    # An earlier run's file must not pass for this one's, unless this run was made from it.
-    inputs = {path.resolve() for path in settings.user_files()}
-    for name in _SOMETIMES_WRITTEN:
-        if not files.get(name) and (out / name).resolve() not in inputs:
-            (out / name).unlink(missing_ok=True)
-    return board
+    return scorer.score(predicted.table, verdicts), predicted.table.frame, files
 
 
 def _check_writable(out: Path) -> None:

@@ -11,8 +11,10 @@ from secgauge.core.files import json_bytes, replace_folder
 from secgauge.core.settings import Kind
 from secgauge.core.tables import Schema, Table, read_table
 from secgauge.pipeline import layout, lock, steps
+from secgauge.pipeline.boards import Boards
 from secgauge.pipeline.layout import Outs
 from secgauge.pipeline.params import PARAMS, load_params
+from secgauge.pipeline.revisions import BOARD
 from secgauge.pipeline.scoring import Scorer
 from secgauge.providers.settings import Model
 from secgauge.runner.journal import EXPORT_SUFFIX
@@ -40,6 +42,12 @@ class Stages:
                 f"{PARAMS}: {self.track.name}.datasets.{name} mixes {', '.join(groups)}, which "
                 "different systems take; list it once for each, with `only`"
             )
+        for folder in sorted(self.track.reads(cases.frame)):
+            if not folder.resolve().is_relative_to(dataset.path.resolve()):
+                raise BadInput(
+                    f"{dataset.path}: DVC would not notice a change to {folder}; put both in one "
+                    "folder, and give that as the dataset's `path`"
+                )
         files: tuple[dict[str, bytes], ...] = ({}, {})
         files[dataset.private][f"{name}.parquet"] = self.track.cases.parquet(cases)
         Outs.of("prepare", self.track.name, name).write(*files)
@@ -66,27 +74,35 @@ class Stages:
         self._on_each_dataset("judge", name, judge, self.track.judging.verdicts, work)
 
     def score(self) -> None:
-        metrics, sections = {}, []
-        files: tuple[dict[str, bytes], ...] = ({}, {})
+        metrics: dict[str, bytes] = {}
+        # DVC takes an empty folder for a missing one.
+        files: tuple[dict[str, bytes], ...] = (
+            {"datasets.json": json_bytes(sorted(self.settings.datasets))},
+            {},
+        )
         for dataset, entry in sorted(self.settings.datasets.items()):
-            scorer = Scorer(self.track, self._cases(dataset), self.settings)
+            cases = self._cases(dataset)
+            scorer = Scorer(self.track, cases, self.settings)
+            names = [name for name in self.settings.systems if self._takes(name, dataset)]
+            predictions = {name: self._stored("predict", name, dataset) for name in names}
             scores = {
                 name: scorer.score(
-                    self._stored("predict", name, dataset),
-                    self._stored("judge", name, dataset) if self.track.judging else None,
+                    table, self._stored("judge", name, dataset) if self.track.judging else None
                 )
-                for name in self.settings.systems
-                if self._takes(name, dataset)
+                for name, table in predictions.items()
             }
+            boards = Boards(
+                self.track, self.settings, dataset, cases.frame, scores, self.settings.baseline
+            )
             for name, score in scores.items():
                 metrics[f"{dataset}/{name}.json"] = json_bytes(score.headline)
-                for file, content in score.files.items():
-                    files[entry.private][f"{dataset}/{name}/{file}"] = content
+                own = score.files | boards.pages(name, predictions[name].frame)
+                files[entry.private].update({f"{dataset}/{name}/{k}": v for k, v in own.items()})
             for name, values in scorer.controls.items():
                 # No system's name has a dot.
                 metrics[f"{dataset}/control.{name}.json"] = json_bytes(values)
-            sections.append(scorer.scoreboard(f"{self.track.name}: {dataset}", scores).markdown())
-        files[False][layout.REPORT.name] = "\n".join(sections).encode()
+            board = boards.completed(scorer.scoreboard(f"{self.track.name}: {dataset}", scores))
+            files[False][f"{dataset}/{BOARD}"] = boards.stored(board)
         Outs.of("score", self.track.name).write(*files)
         # Git keeps no empty folder, and DVC would take its absence for a change.
         replace_folder(layout.METRICS / self.track.name, metrics or {"none.json": b"{}\n"})
@@ -113,7 +129,8 @@ class Stages:
     ) -> None:
         stage = lock.stage_name(verb, self.track.name, name)
         runner = replace(self._runner, title=stage)
-        if isinstance(kind, Model) and not lock.adopt_responses(stage) and not self._pay_again:
+        paid = isinstance(kind, Model) or kind.journalled
+        if paid and not lock.adopt_responses(stage) and not self._pay_again:
             unshared = BadInput(
                 f"dvc.lock says that {stage} was run, but its responses are in neither DVC's cache "
                 "nor the remote; have them pushed, or set SECGAUGE_PAY_AGAIN=1 to buy them again"

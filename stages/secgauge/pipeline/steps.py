@@ -18,7 +18,9 @@ from secgauge.tracks.track import Evidence, Output, Track
 def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Table:
     """The chosen cases of a dataset, checked and in a stable order."""
     path = dataset.path
-    if dataset.format is None and (path.is_dir() or path.suffix.lower() == ".zip"):
+    if dataset.format is None and len(inside := list(path.glob("*.jsonl"))) == 1:
+        dataset = dataset.model_copy(update={"path": inside[0]})
+    elif dataset.format is None and (path.is_dir() or path.suffix.lower() == ".zip"):
         formats = " or ".join(settings.formats)
         raise BadInput(f"{path} is no JSONL or CSV file; if it is {formats}, give that as `format`")
     rows = [row for _, row in unique(track.read(dataset, settings), lambda row: row["case_id"])]
@@ -99,5 +101,5 @@ def judge(
     runner: Runner,
 ) -> Output:
     assert track.judging
-    evidence = Evidence(cases.frame, predictions.frame)
+    evidence = Evidence(cases.frame, predictions.frame, system=system)
     return track.judging.judge(settings.judge_of(system), evidence, settings, runner)

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 # Control characters and the marks that reverse the direction of text.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
+# What a git host makes a mention, a reference or a link of, unless an unseen character follows.
+_LINKING = re.compile(r"@|[#!](?=\d)|:(?=//)|\bwww(?=\.)", re.IGNORECASE)
 
 
 def printable(text: str) -> str:
@@ -20,7 +22,7 @@ def one_line(text: str) -> str:
 
 def escape(text: str) -> str:
     """`text` as Markdown that shows it and does nothing else, not even mention someone."""
-    return _MARKUP.sub(r"\\\g<0>", one_line(text)).replace("@", "@\u2060")
+    return _LINKING.sub("\\g<0>\u2060", _MARKUP.sub(r"\\\g<0>", one_line(text)))
 
 
 def show(value: object) -> str:
@@ -32,6 +34,14 @@ def show(value: object) -> str:
         case list():
             return ", ".join(map(show, value))
     return str(value)
+
+
+def some(names: Sequence[str], private: bool = False, most: int = 10) -> str:
+    """The first of these, or only their number if they are private cases."""
+    if private:
+        return f"{len(names)} private cases"
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(name[:120] for name in names[:most]) + more
 
 
 @dataclass(frozen=True)

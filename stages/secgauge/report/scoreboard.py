@@ -1,16 +1,19 @@
 """One dataset's systems beside its controls, with all that a reader must be told of them."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from secgauge.core.status import Status
+from secgauge.report.charts import Chart, Point
 from secgauge.report.markdown import Grid, escape, show
 from secgauge.stats.intervals import MIN_CLUSTERS
 
 _MARKS = {
     "estimate": "is an estimate: its judge compares words, not meaning",
     "partial": "was scored on a sample",
+    "outside-code": "names files that are not in the code; see contests.md beside its grades",
+    "reviewed": "has reviewers' verdicts in place of some of its judge's",
     "mock": "involves a mock model",
 }
 
@@ -21,6 +24,7 @@ class Entry:
     values: Mapping[str, Any]
     recorded_with: str | None = None
     details: Sequence[Grid] = ()
+    rank: str | None = None
 
 
 @dataclass(frozen=True)
@@ -34,34 +38,60 @@ class Scoreboard:
     systems: Sequence[Entry]
     controls: Sequence[Entry]
     comparisons: Sequence[tuple[str, Grid]]
+    charts: Sequence[Chart] = ()
 
     def markdown(self) -> str:
+        blocks = [
+            f"## {escape(self.title)}",
+            escape(self._facts()),
+            self._table().render(),
+            "\n".join(f"- {escape(note)}" for note in self._notes()),
+        ]
+        for title, grids in self._sections():
+            blocks += [f"### {escape(title)}", *(grid.render() for grid in grids)]
+        return "\n\n".join(filter(None, blocks)) + "\n"
+
+    def as_json(self) -> dict[str, Any]:
+        ends = [self.primary, f"{self.primary}_ci_low", f"{self.primary}_ci_high"]
+        points = []
+        for entry in self._entries():
+            value, low, high = map(entry.values.get, ends)
+            points.append(Point(entry.name, value, None, low, high))
+        return {
+            "title": self.title,
+            "facts": self._facts(),
+            "table": asdict(self._table()),
+            "scores": asdict(Chart("ranges", self.primary, self.primary, "system", points)),
+            "controls": len(self.controls),
+            "notes": list(self._notes()),
+            "sections": [[title, list(map(asdict, grids))] for title, grids in self._sections()],
+            "charts": list(map(asdict, self.charts)),
+            "markdown": self.markdown(),
+        }
+
+    def _facts(self) -> str:
         first = self.controls[0].values
         facts = [f"{first['cases']} cases in {first['clusters']} clusters"]
         facts += [f"{key.replace('_', ' ')}: {text}" for key, text in self.credits.items() if text]
         direction = "Lower" if self.lower_is_better else "Higher"
-        blocks = [
-            f"## {escape(self.title)}",
-            escape(f"{'; '.join(facts)}. {direction} {self.primary} is better."),
-            self._table().render(),
-            "\n".join(f"- {escape(note)}" for note in self._notes()),
-        ]
-        for title, grid in self.comparisons:
-            blocks += [f"### {escape(title)}", grid.render()]
-        for entry in self.systems:
-            if entry.details:
-                blocks += [f"### {escape(entry.name)}", *(grid.render() for grid in entry.details)]
-        return "\n\n".join(filter(None, blocks)) + "\n"
+        return f"{'; '.join(facts)}. {direction} {self.primary} is better."
+
+    def _sections(self) -> Iterator[tuple[str, Sequence[Grid]]]:
+        yield from ((title, [grid]) for title, grid in self.comparisons)
+        yield from ((entry.name, entry.details) for entry in self.systems if entry.details)
+
+    def _entries(self) -> list[Entry]:
+        return [*sorted(self.systems, key=self._place), *sorted(self.controls, key=self._place)]
 
     def _table(self) -> Grid:
         others = [name for name in self.columns if name != self.primary]
         return Grid(
-            ["system", self.primary, "95% interval", *others, "cost_usd", "marks"],
+            ["rank", "system", self.primary, "95% interval", *others, "cost_usd", "marks"],
             [
-                [entry.name, entry.values[self.primary], self._span(entry, "ci_low", "ci_high")]
+                [entry.rank, entry.name, entry.values[self.primary]]
+                + [self._span(entry, "ci_low", "ci_high")]
                 + [entry.values[name] for name in (*others, "cost_usd", "marks")]
-                for group in (self.systems, self.controls)
-                for entry in sorted(group, key=self._place)
+                for entry in self._entries()
             ],
         )
 
@@ -77,7 +107,12 @@ class Scoreboard:
         if self.tuned_tool:
             yield f"{self.tuned_tool} was tuned on these cases, so they flatter it."
         if (clusters := self.controls[0].values["clusters"]) < MIN_CLUSTERS:
-            yield f"No intervals: they need {MIN_CLUSTERS} clusters, and there are {clusters}."
+            yield (
+                f"No intervals: they need {MIN_CLUSTERS} clusters, and there are {clusters}, "
+                "which is too few for a verdict too."
+            )
+        if any((entry.rank or "").startswith("=") for entry in self.systems):
+            yield "Systems that share a rank cannot be told apart on these cases."
         for entry in self.systems:
             name, values = entry.name, entry.values
             marks = (values["marks"] or "").split(",")

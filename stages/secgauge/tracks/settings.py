@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import PositiveInt, model_validator
 
 from secgauge.core.errors import suggest
-from secgauge.core.settings import Kind, Name, Settings, Texts, UserFile
+from secgauge.core.settings import Kind, Name, Settings, Texts, UserFile, files_of
 
 
 class Dataset(Settings):
@@ -38,18 +38,23 @@ class Labels(Kind):
 
 
 class Gate(Settings):
-    """A floor or a limit for one system's metric, which `secgauge check` holds it to."""
+    """What `secgauge check` holds one system to."""
 
     system: str
-    metric: str
     dataset: str | None = None
+    metric: str | None = None
     at_least: float | None = None
     at_most: float | None = None
+    no_regression: bool = False
+    no_new: dict[str, str | bool | int | list[str]] = {}
+    """Values of grades' columns. No case may have them all that did not on the base."""
 
     @model_validator(mode="after")
-    def _bounded(self) -> "Gate":
-        if self.at_least is None and self.at_most is None:
-            raise ValueError("holds the metric to nothing; add `at_least` or `at_most`")
+    def _holds_something(self) -> "Gate":
+        if (self.at_least is None and self.at_most is None) != (self.metric is None):
+            raise ValueError("`metric` goes with `at_least` or `at_most`; add what is missing")
+        if not (self.metric or self.no_regression or self.no_new):
+            raise ValueError("holds it to nothing; add a `metric`, `no_regression` or `no_new`")
         return self
 
 
@@ -59,6 +64,8 @@ class TrackSettings(Settings):
     datasets: Mapping[Name, Dataset]
     systems: Mapping[Name, Kind]
     gates: list[Gate] = []
+    baseline: str | None = None
+    """The system that the report compares each other one with."""
 
     dataset_model: ClassVar[type[Dataset]] = Dataset
     formats: ClassVar[tuple[str, ...]]
@@ -73,6 +80,11 @@ class TrackSettings(Settings):
 
     def scoring(self) -> dict[str, Any]:
         return {}
+
+    def measuring(self) -> dict[str, Any]:
+        """The scoring settings, stored with a score so that any later diff can measure it."""
+        keys = {key for key, value in self if key in self.scoring() and not any(files_of(value))}
+        return self.model_dump(mode="json", include=keys)
 
     def judge_of(self, system: Any) -> Kind | None:
         return None
@@ -103,6 +115,9 @@ class TrackSettings(Settings):
             if gate.system not in self.systems:
                 remedy = suggest(gate.system, self.systems)
                 raise ValueError(f"gates.{number}.system: {gate.system!r} is unknown; {remedy}")
+        if self.baseline not in (None, *self.systems):
+            remedy = suggest(self.baseline or "", self.systems)
+            raise ValueError(f"baseline: {self.baseline!r} is unknown; {remedy}")
         if self.datasets and not self.systems:
             raise ValueError("its datasets have no system; add one, or write `datasets: {}`")
         return self

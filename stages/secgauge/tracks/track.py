@@ -9,6 +9,7 @@ import polars as pl
 
 from secgauge.core.records import Placed
 from secgauge.core.tables import Row, Schema, Table
+from secgauge.report.charts import Chart
 from secgauge.report.markdown import Grid
 from secgauge.runner.session import Runner
 from secgauge.stats.measures import Measure
@@ -33,6 +34,8 @@ class Evidence:
     cases: pl.DataFrame
     predictions: pl.DataFrame
     verdicts: pl.DataFrame | None = None
+    system: Any = None
+    """Whose predictions they are, for a judge."""
 
 
 @dataclass(frozen=True)
@@ -99,5 +102,18 @@ class Track(Generic[S]):
     comparisons: Callable[[Mapping[str, pl.DataFrame]], Iterable[tuple[str, Grid]]] = lambda _: ()
     """Titled tables from all systems' grades. They hold no case's id, which may be private."""
     details: Callable[[Mapping[str, Any], S], Sequence[Grid]] = lambda metrics, settings: ()
+    charts: Callable[[Mapping[str, Any], pl.DataFrame, S], Iterable[Chart]] = (
+        lambda metrics, grades, settings: ()
+    )
+    vocabulary: Collection[str] = ()
+    """The outcomes that a gate can name even while no grade has them."""
+    secret: Collection[str] = ()
+    """The columns that may hold secret values, and that no report shows."""
+    pages: Callable[[pl.DataFrame, pl.DataFrame, pl.DataFrame | None], Mapping[str, str]] = (
+        lambda grades, predictions, baseline: {}
+    )
+    """One system's Markdown files by name, given the baseline's grades too. They may be private."""
+    reads: Callable[[pl.DataFrame], Collection[Path]] = lambda cases: ()
+    """The folders that cases name, and whose content is part of them."""
     check: Callable[[Any], str] = lambda system: "needs nothing"
     """For `secgauge doctor`: tries a system that is no model, and says what it found."""

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from secgauge.core.status import UNKNOWN, Status
+from secgauge.report.charts import Chart, Point
 from secgauge.report.markdown import Grid
 from secgauge.stats.intervals import Array
 from secgauge.stats.measures import Count, Formula, Measure, Proportion, divide
@@ -105,3 +106,11 @@ def details(values: Mapping[str, Any], settings: AdvisorySettings) -> list[Grid]
     )
     others = ["macro_f1", "unstable", *FAILURE_MODES]
     return [confusion, Grid(others, [[values[name] for name in others]])]
+
+
+def charts(
+    values: Mapping[str, Any], grades: pl.DataFrame, settings: AdvisorySettings
+) -> list[Chart]:
+    pairs = product(settings.classes, [*settings.classes, INVALID])
+    cells = [Point(true, given, values[_cell(true, given)]) for true, given in pairs]
+    return [Chart("matrix", "severity", "answered", "true", cells)]

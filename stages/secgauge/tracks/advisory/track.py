@@ -17,9 +17,11 @@ TRACK = Track(
     grade=grade.grade,
     tally=metrics.tally,
     metrics=metrics.metrics,
+    vocabulary=[*grade.FAILURE_MODES, "low", "moderate", "high", "critical"],
     primary="triage_cost",
     lower_is_better=True,
     slices=grade.SLICES,
+    charts=metrics.charts,
     details=metrics.details,
     shown=[
         *("case_id", "status", "triage_cost", "severity", "answered_severity"),

@@ -5,7 +5,7 @@ import polars as pl
 from secgauge.judge.calibration import Compared, agreement
 from secgauge.runner.session import Runner
 from secgauge.tracks.contest.contests import audited_contests
-from secgauge.tracks.contest.judges import VERDICTS, judge, standing
+from secgauge.tracks.contest.judges import VERDICTS, standing, verdicts_of
 from secgauge.tracks.contest.labels import read_labels
 from secgauge.tracks.contest.settings import ContestSettings, Judge
 from secgauge.tracks.contest.similarity import shortlists
@@ -21,16 +21,16 @@ def calibrate(
     )
     # Whole contests, so that the judge is asked just what a run would ask it.
     labelled = pl.col("contest").is_in(labels["contest"].implode())
-    evidence = Evidence(trial.cases.filter(labelled), predictions.filter(labelled))
+    audited = audited_contests(Evidence(trial.cases, predictions.filter(labelled)))
     right = standing(labels, settings)
-    said = standing(judge(kind, evidence, settings, runner).table.frame, settings)
+    said = standing(verdicts_of(kind, audited, settings, runner).table.frame, settings)
     compared = [
         Compared(key[0], bool(matches), None if said.get(key) is None else bool(said[key]))
         for key, matches in right.items()
     ]
     listed = {
         (contest.name, truth["truth_id"], finding["id"])
-        for contest in audited_contests(evidence)
+        for contest in audited
         for truth, findings in shortlists(contest, settings.shortlist)
         for finding in findings
     }

@@ -1,6 +1,6 @@
 """A contest's truth as a case. The contest is its cluster."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 import pyarrow as pa
 from pydantic import BeforeValidator
@@ -8,7 +8,7 @@ from pydantic import BeforeValidator
 from secgauge.core.tables import Schema
 from secgauge.core.validation import Folded
 
-_SYNONYMS = {"moderate": "medium"} | dict.fromkeys(
+_SYNONYMS = {"moderate": "medium", "qa": "low"} | dict.fromkeys(
     ("info", "information", "gas", "optimization"), "informational"
 )
 
@@ -22,6 +22,8 @@ Severity = Annotated[
     BeforeValidator(_standard),
     Folded,
 ]
+
+SEVERITIES = get_args(get_args(Severity)[0])
 
 CASES = Schema(
     "contest/cases",

@@ -18,9 +18,10 @@ class Contest:
 
 def contests(evidence: Evidence) -> Iterator[Contest]:
     truths = evidence.cases.partition_by("contest", as_dict=True)
-    for name, status, findings in evidence.predictions.iter_rows():
+    for name, status, findings in evidence.predictions["contest", "status", "findings"].iter_rows():
         yield Contest(name, Status(status), truths[(name,)].to_dicts(), findings)
 
 
 def audited_contests(evidence: Evidence) -> list[Contest]:
-    return [contest for contest in contests(evidence) if contest.status is Status.OK]
+    """With those of which a model failed on some files, since its other findings stand."""
+    return [contest for contest in contests(evidence) if contest.status is not Status.UNRECORDED]

@@ -11,7 +11,15 @@ from pydantic import AliasChoices, BeforeValidator, Field
 from secgauge.core import sarif
 from secgauge.core.errors import BadInput
 from secgauge.core.files import files_in
-from secgauge.core.records import Filled, MaybeFilled, Placed, Record, read_records, unique
+from secgauge.core.records import (
+    Filled,
+    MaybeFilled,
+    Placed,
+    Record,
+    parse_document,
+    read_records,
+    unique,
+)
 from secgauge.tracks.contest.cases import Severity
 
 _LEVELS = {"error": "high", "warning": "medium", "note": "low", "none": "informational"}
@@ -30,6 +38,14 @@ class Finding(Record):
     severity: Severity | None = None
     file: MaybeFilled = None
     location: Annotated[MaybeFilled, BeforeValidator(_as_text)] = None
+    auditor: MaybeFilled = None
+    """Which of a system's agents reported it."""
+
+
+class _Report(Record):
+    findings: list[Finding] | None = None
+    runs: list[object] | None = None
+    error: MaybeFilled = None
 
 
 class Audit(Record):
@@ -45,28 +61,45 @@ class Audit(Record):
         return self.error is not None or self.files_analyzed == 0
 
 
+def parse_report(text: str, name: object) -> list[Finding]:
+    """One contest's audit, as SARIF or as an object with `findings`."""
+    report = parse_document(text, name, _Report)
+    if report.runs is not None:
+        return list(_sarif_findings(sarif.parse_sarif(text, name)))
+    if report.error or report.findings is None:
+        raise BadInput(f"{name}: {report.error or 'has neither `findings` nor `runs`'}")
+    return _distinct(report.findings, str(name))
+
+
+def _distinct(findings: list[Finding], where: str) -> list[Finding]:
+    placed = ((f"{where}, finding {n}", each) for n, each in enumerate(findings, 1))
+    return [each for _, each in unique(placed, lambda finding: finding.id)]
+
+
 def read_audits(path: Path) -> dict[str, Audit]:
     audits = {}
     for where, audit in unique(_audits(path), lambda audit: audit.contest):
-        placed = ((f"{where}, finding {n}", each) for n, each in enumerate(audit.findings, 1))
-        list(unique(placed, lambda finding: finding.id))
+        _distinct(audit.findings, where)
         audits[audit.contest] = audit
     if not audits:
-        raise BadInput(f"{path} holds no audit; give it .json, .jsonl or .sarif files")
+        raise BadInput(
+            f"{path} holds no audit; give it .json, .jsonl or .sarif files, or .vigilo folders"
+        )
     return audits
 
 
 def _audits(path: Path) -> Iterator[Placed[Audit]]:
     for file in files_in(path, ".json", ".jsonl", ".sarif"):
         if file.suffix.lower() == ".sarif":
-            yield str(file), Audit(contest=file.stem, findings=list(_sarif_findings(file)))
+            findings = _sarif_findings(sarif.read_sarif(file))
+            yield str(file), Audit(contest=file.stem, findings=list(findings))
         else:
             yield from read_records(file, Audit)
 
 
-def _sarif_findings(path: Path) -> Iterator[Finding]:
+def _sarif_findings(log: sarif.Log) -> Iterator[Finding]:
     seen: Counter[str] = Counter()
-    for result in sorted(sarif.read_sarif(path).findings, key=lambda result: result.message):
+    for result in sorted(log.findings, key=lambda result: result.message):
         name = f"{result.rule}@{result.uri or ''}:{result.line or 0}"
         seen[name] += 1
         yield Finding.model_validate(

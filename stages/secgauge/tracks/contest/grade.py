@@ -33,6 +33,7 @@ GRADES = Schema(
         ("weight", pa.float64()),
         ("title", pa.string()),
         ("reason", pa.string()),
+        ("auditor", pa.string()),
     ],
 )
 
@@ -80,6 +81,7 @@ def _rows(
     verdicts = {pair: Verdict(match["verdict"] or Verdict.EXACT) for pair, match in found.items()}
     weights = {t["truth_id"]: getattr(settings.weights, t["severity"]) for t in contest.truths}
     taken = dict(assign(verdicts, weights, settings.weights.partial))
+    auditors = {finding["id"]: finding["auditor"] for finding in contest.findings}
     credit = {Outcome.EXACT: 1.0, Outcome.PARTIAL: settings.weights.partial, Outcome.MISSED: 0.0}
     for truth in contest.truths:
         truth_id = truth["truth_id"]
@@ -88,12 +90,14 @@ def _rows(
         if truth_id in taken:
             pair = (truth_id, taken[truth_id])
             row |= {"finding_id": pair[1], "verdict": Outcome(verdicts[pair].value)}
-            row["reason"] = _reason(found[pair])
+            row |= {"reason": _reason(found[pair]), "auditor": auditors[pair[1]]}
         if truth_id in judged:
             row["loss"] = max(row["weight"], _MINOR_LOSS) * (1 - credit[row["verdict"]])
         else:
             row["verdict"] = Outcome.UNKNOWN
-            row["status"] = Status.UNGRADED if contest.status is Status.OK else contest.status
+            row["status"] = (
+                contest.status if contest.status is Status.UNRECORDED else Status.UNGRADED
+            )
         yield row
     matching, used = {finding_id for _, finding_id in found}, set(taken.values())
     for finding in contest.findings:
@@ -101,7 +105,7 @@ def _rows(
             outcome = _extra(finding, matching, len(judged) == len(contest.truths))
             row = {"finding_id": finding["id"], "verdict": outcome, "status": Status.OK}
             row["loss"] = _MINOR_LOSS if outcome is Outcome.FALSE_POSITIVE else 0.0
-            yield row | {key: finding[key] for key in ("severity", "title")}
+            yield row | {key: finding[key] for key in ("severity", "title", "auditor")}
 
 
 def _reason(match: Row) -> str | None:

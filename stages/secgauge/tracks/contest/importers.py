@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import polars as pl
 from pydantic import Field
 
+from secgauge.core.digest import digest_path
 from secgauge.core.errors import BadInput
 from secgauge.core.records import Filled, MaybeFilled, Placed, Record, read_records, unique
 from secgauge.core.tables import Row
 from secgauge.tracks.contest.cases import Severity
+from secgauge.tracks.contest.repositories import is_plain_folder
 from secgauge.tracks.contest.settings import ContestSettings
 from secgauge.tracks.settings import Dataset
 
@@ -53,19 +56,32 @@ def read(dataset: Dataset, settings: ContestSettings) -> Iterator[Placed[Row]]:
     else:
         records = read_records(dataset.path, ContestRecord)
     for where, contest in unique(records, lambda contest: contest.id):
+        codebases = [_pinned(codebase) for codebase in contest.codebases]
         for number, truth in enumerate(contest.truths, 1):
             row = {
                 "case_id": f"{contest.id}/{truth.id}",
                 "cluster": contest.id,
                 "contest": contest.id,
                 "platform": contest.platform,
-                "codebases": [codebase.model_dump() for codebase in contest.codebases],
+                "codebases": codebases,
                 "truth_id": truth.id,
                 "severity": truth.severity,
                 "title": truth.title,
                 "description": truth.description or "",
             }
             yield f"{where}, truth {number}", row
+
+
+def _pinned(codebase: Codebase) -> Row:
+    """A folder that is no repository has its content's digest for a commit."""
+    address = codebase.repository
+    commit = digest_path(Path(address)) if is_plain_folder(address) else codebase.commit
+    return {"repository": address, "commit": commit}
+
+
+def folders(cases: pl.DataFrame) -> set[Path]:
+    addresses = {each["repository"] for codebases in cases["codebases"] for each in codebases}
+    return set(map(Path, filter(is_plain_folder, addresses)))
 
 
 def _scabench_file(path: Path) -> Path:

@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 
 from secgauge.core.digest import digest, digest_path, short
-from secgauge.core.tables import Row, Schema
+from secgauge.core.tables import Row, Schema, Table
 from secgauge.judge.verdicts import Verdict
 from secgauge.runner.session import Runner
 from secgauge.tracks.contest.contests import Contest, audited_contests
@@ -37,7 +37,21 @@ VERDICTS = Schema(
 
 
 def judge(kind: Judge, evidence: Evidence, settings: ContestSettings, runner: Runner) -> Output:
-    audited = audited_contests(evidence)
+    audited, system = audited_contests(evidence), evidence.system
+    reviewed = VERDICTS.frame(read_labels(system.reviews, audited) if system.reviews else [])
+    output = verdicts_of(kind, audited, settings, runner)
+    if system.reviews is None:
+        return output
+    about = dict(output.table.about)
+    about["version"] += f" reviews={short(digest_path(system.reviews))}"
+    about["marks"] = [*about["marks"], "reviewed"]
+    others = output.table.frame.join(reviewed, list(VERDICTS.key), "anti")
+    return replace(output, table=Table(pl.concat([others, reviewed]), about))
+
+
+def verdicts_of(
+    kind: Judge, audited: list[Contest], settings: ContestSettings, runner: Runner
+) -> Output:
     if isinstance(kind, Offline):
         rows = [row for contest in audited for row in _by_similarity(contest)]
         return local_output(VERDICTS.frame(rows), "offline", "estimate")

@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from secgauge.core.status import Status
 from secgauge.stats.measures import F1, Count, Formula, Measure, Proportion, divide
 from secgauge.tracks.contest.grade import Outcome
 from secgauge.tracks.contest.settings import ContestSettings
@@ -19,13 +20,15 @@ _COUNTS = {
 
 def tally(settings: ContestSettings, hopeful: bool) -> dict[str, pl.Expr]:
     counts = {name: pl.col("verdict") == outcome.value for name, outcome in _COUNTS.items()}
-    truth, unknown = pl.col("truth_id").is_not_null(), pl.col("verdict") == Outcome.UNKNOWN.value
-    found = counts["exact"] | (unknown & truth & hopeful)
+    truth = pl.col("truth_id").is_not_null()
+    found = counts["exact"] | (truth & (pl.col("status") != Status.OK.value) & hopeful)
+    half_found = counts["partial"] & ~found
     return counts | {
         "truths": truth,
         "found": found,
+        "half_found": half_found,
         "weight": pl.col("weight"),
-        "earned": pl.col("weight") * (found + counts["partial"] * settings.weights.partial),
+        "earned": pl.col("weight") * (found + half_found * settings.weights.partial),
     }
 
 
@@ -38,18 +41,23 @@ def metrics(settings: ContestSettings, cases: pl.DataFrame) -> list[Metric]:
     """
     of_truths: dict[str, Measure] = {
         "detection_rate": Proportion(["found"], ["truths"]),
-        "partial_rate": Proportion(["found", "partial"], ["truths"]),
+        "partial_rate": Proportion(["found", "half_found"], ["truths"]),
         "severity_weighted": Formula(["earned", "weight"], divide),
     }
     # A missing audit could hold any number of false positives, so these have no bounds.
-    of_findings = {
-        "precision": Proportion(["found"], ["found", "false_positives"]),
-        "f1": F1(["found"], ["truths", "false_positives"]),
-    }
-    # A false positive has only the severity that its auditor claims.
-    whole = ["contest", "platform"]
+    precision = Proportion(["found"], ["found", "false_positives"])
+    f1 = F1(["found"], ["truths", "false_positives"])
+    # A false positive has only the severity that its auditor claims, and a miss has no auditor.
+    whole, truths = ["contest", "platform"], ["contest", "platform", "severity"]
     return [
-        *(Metric(name, rate, headline=True, bounded=True) for name, rate in of_truths.items()),
-        *(Metric(name, rate, headline=True, slices=whole) for name, rate in of_findings.items()),
-        *(Metric(name, Count(name), headline=True) for name in _COUNTS),
+        *(
+            Metric(name, rate, headline=True, bounded=True, slices=truths)
+            for name, rate in of_truths.items()
+        ),
+        Metric("precision", precision, headline=True, slices=[*whole, "auditor"]),
+        Metric("f1", f1, headline=True, slices=whole),
+        *(
+            Metric(name, Count(name), headline=True, slices=truths if name == "missed" else None)
+            for name in _COUNTS
+        ),
     ]

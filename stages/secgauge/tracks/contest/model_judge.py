@@ -7,7 +7,7 @@ from pathlib import Path
 
 from secgauge.core.tables import Row
 from secgauge.judge.verdicts import LEVELS, Verdict
-from secgauge.judge.voting import Ballot, Opinion, Vote, poll
+from secgauge.judge.voting import Ballot, Opinion, Vote, poll, verbose
 from secgauge.providers.messages import Json, Message, Request, storable
 from secgauge.providers.settings import Asked
 from secgauge.runner.prompts import Prompt
@@ -69,7 +69,9 @@ class ModelJudge:
             findings="\n".join(_as_data(each, finding=name) for name, each in batch.items()),
         )
         request = Request([Message("user", text)], schema=_SCHEMA)
-        return Ballot(request, batch, len(LEVELS) - 1, partial(_read_vote, batch))
+        names = ", ".join(f"{name} is {each['id']}" for name, each in batch.items())
+        verbose.info("%s | batch: %s; 1 is partial and 2 exact", truth["case_id"], names)
+        return Ballot(request, batch, len(LEVELS) - 1, partial(_read_vote, batch), truth["case_id"])
 
 
 def _as_data(entry: Row, **first: str) -> str:

@@ -1,6 +1,15 @@
 """The contest track, as the pipeline sees it."""
 
-from secgauge.tracks.contest import calibrate, cases, grade, importers, judges, metrics, predict
+from secgauge.tracks.contest import (
+    calibrate,
+    cases,
+    grade,
+    importers,
+    judges,
+    metrics,
+    pages,
+    predict,
+)
 from secgauge.tracks.track import Judging, Track
 
 TRACK = Track(
@@ -19,8 +28,11 @@ TRACK = Track(
     tally=metrics.tally,
     metrics=metrics.metrics,
     item=["contest", "truth_id"],
+    vocabulary=[*grade.Outcome, *cases.SEVERITIES],
     primary="detection_rate",
-    slices=["contest", "severity", "platform"],
+    slices=["contest", "severity", "platform", "auditor"],
+    pages=pages.pages,
+    reads=importers.folders,
     check=predict.check,
     shown=["case_id", "verdict", "severity", "finding_id", "title"],
 )

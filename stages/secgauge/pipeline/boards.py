@@ -1,0 +1,78 @@
+"""What is said of one dataset's systems together: their ranks, the baseline, and the charts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import combinations
+from typing import Any
+
+import polars as pl
+
+from secgauge.core.files import json_bytes
+from secgauge.pipeline.comparing import Side, compare, outline, signature
+from secgauge.pipeline.revisions import BOARD_FORMAT
+from secgauge.pipeline.scoring import Score
+from secgauge.report import comment
+from secgauge.report.comparison import Comparison, Finding, decided
+from secgauge.report.scoreboard import Scoreboard
+from secgauge.tracks.settings import TrackSettings
+from secgauge.tracks.track import Track
+
+
+@dataclass(frozen=True)
+class Boards:
+    track: Track[Any]
+    settings: TrackSettings
+    dataset: str
+    cases: pl.DataFrame
+    scores: Mapping[str, Score]
+    baseline: str | None
+
+    def completed(self, board: Scoreboard) -> Scoreboard:
+        ranks, tables = self._ranks(), list(board.comparisons)
+        if self.baseline and self.baseline in self.scores and len(self.scores) > 1:
+            others = sorted(self.scores.keys() - {self.baseline})
+            against = decided([self._compare(self.baseline, name) for name in others])
+            tables.insert(0, (f"Against the baseline, {self.baseline}", comment.beside(against)))
+        charts = [
+            replace(chart, title=f"{name}: {chart.title}")
+            for name, score in sorted(self.scores.items())
+            for chart in self.track.charts(score.values, score.grades, self.settings)
+        ]
+        systems = [replace(entry, rank=ranks.get(entry.name)) for entry in board.systems]
+        return replace(board, systems=systems, comparisons=tables, charts=charts)
+
+    def stored(self, board: Scoreboard, **more: str) -> bytes:
+        about = {"format": BOARD_FORMAT, "track": self.track.name, "dataset": self.dataset}
+        return json_bytes(about | more | {"settings": self.settings.measuring()} | board.as_json())
+
+    def pages(self, name: str, predictions: pl.DataFrame) -> dict[str, bytes]:
+        alike = self.baseline in self.scores.keys() - {name}
+        alike = alike and self._judge(name) == self._judge(str(self.baseline))
+        baseline = self.scores[str(self.baseline)].grades if alike else None
+        pages = self.track.pages(self.scores[name].grades, predictions, baseline)
+        return {file: text.encode() for file, text in pages.items()}
+
+    def _judge(self, name: str) -> str | None:
+        return signature(self.scores[name].values).get("judge")
+
+    def _compare(self, base: str, head: str) -> Comparison:
+        scores = self.scores[base], self.scores[head]
+        frame = outline(self.track, self.dataset, head, True, *(each.values for each in scores))
+        sides = (Side(self.cases, each.grades, self.settings) for each in scores)
+        return compare(self.track, frame, *sides)
+
+    def _ranks(self) -> dict[str, str]:
+        """One more than the number of systems that are significantly better, under one judge."""
+        ranked = sorted(name for name, score in self.scores.items() if score.values["ranked"])
+        pairs = [(a, b) for a, b in combinations(ranked, 2) if self._judge(a) == self._judge(b)]
+        places = dict.fromkeys(ranked, 1)
+        for (a, b), each in zip(pairs, decided([self._compare(*it) for it in pairs]), strict=True):
+            places[a] += each.verdict is Finding.BETTER
+            places[b] += each.verdict is Finding.WORSE
+        judges = list(dict.fromkeys(map(self._judge, ranked)))
+        ranks = {
+            name: str(place)
+            + f" under judge {judges.index(self._judge(name)) + 1}" * (len(judges) > 1)
+            for name, place in places.items()
+        }
+        return {k: "=" * (list(ranks.values()).count(rank) > 1) + rank for k, rank in ranks.items()}

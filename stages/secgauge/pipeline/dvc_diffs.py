@@ -1,0 +1,30 @@
+"""`dvc metrics diff` and `dvc params diff`, as tables whose text we escape ourselves."""
+
+from typing import Any
+
+from secgauge.pipeline.revisions import Revision
+from secgauge.report.markdown import Grid
+
+
+def dvc_diffs(base: Revision, head: Revision) -> dict[str, Grid]:
+    from dvc.repo import Repo
+
+    revisions = {"a_rev": base.commit, "b_rev": head.commit or "workspace"}
+    with Repo() as repo:
+        metrics, params = repo.metrics.diff(**revisions), repo.params.diff(**revisions)
+    return {
+        "dvc metrics diff": Grid(["file", "metric", "base", "head"], _rows(metrics)),
+        "dvc params diff": Grid(["file", "param", "base", "head"], _rows(params)),
+    }
+
+
+def _rows(result: dict[str, Any]) -> list[list[object]]:
+    return [
+        [
+            file,
+            key,
+            *(None if (it := change.get(end)) is None else str(it) for end in ("old", "new")),
+        ]
+        for file, changes in sorted(result.get("diff", {}).items())
+        for key, change in sorted(changes.items())
+    ]

@@ -1,0 +1,164 @@
+"""Finding stored results: in the workspace, at a git revision, or in a run's folder."""
+
+import json
+import subprocess
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from secgauge import tracks
+from secgauge.core.errors import BadInput
+from secgauge.core.files import check_format, decode
+from secgauge.core.tables import Table, parse_table
+from secgauge.pipeline.layout import METRICS, Outs
+from secgauge.pipeline.lock import LOCK, Locked
+from secgauge.pipeline.params import PARAMS, read_yaml
+
+BOARD = "board.json"
+BOARD_FORMAT = 1
+
+Read = Callable[[Path], bytes | None]
+
+
+@dataclass(frozen=True)
+class Stored:
+    """One system's results on one dataset."""
+
+    track: str
+    dataset: str
+    system: str
+    private: bool
+    metrics: Mapping[str, Any]
+    paths: Mapping[str, Path]
+    """Of `cases`, `predictions`, `verdicts`, `grades`, `breakdown` and `board`."""
+    read: Read
+    code: object = None
+    """Changes with secgauge's own code, where that is known."""
+
+    @property
+    def name(self) -> str:
+        return f"{self.track}/{self.dataset}/{self.system}"
+
+    def content(self, part: str) -> bytes | None:
+        return self.read(self.paths[part])
+
+    def _needed(self, part: str) -> bytes:
+        content = self.content(part)
+        if content is None:
+            raise BadInput(f"{self.paths[part]} cannot be found; run `dvc pull` or `dvc repro`")
+        return content
+
+    def table(self, part: str) -> Table:
+        return parse_table(self._needed(part), self.paths[part])
+
+    def board(self) -> dict[str, Any]:
+        board = _json_object(self._needed("board"), self.paths["board"])
+        check_format(board["format"], BOARD_FORMAT, self.paths["board"])
+        return board
+
+
+def _json_object(content: bytes, name: object) -> dict[str, Any]:
+    try:
+        return dict(json.loads(content))
+    except (ValueError, TypeError):
+        raise BadInput(f"{name} is no JSON object; restore it, or make it again") from None
+
+
+def git(*words: str) -> bytes | None:
+    done = subprocess.run(["git", *words], capture_output=True, check=False)
+    return None if done.returncode else done.stdout
+
+
+def commit_of(revision: str) -> str | None:
+    found = git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    return found.decode().strip() if found else None
+
+
+def _from_disk(path: Path) -> bytes | None:
+    return path.read_bytes() if path.is_file() else None
+
+
+class Revision:
+    """A git revision, or the workspace if None."""
+
+    def __init__(self, revision: str | None = None) -> None:
+        self.name = revision or "the workspace"
+        self.commit = revision and commit_of(revision)
+        if revision and not self.commit:
+            raise BadInput(
+                f"git knows no revision {revision!r}; check it, or `git fetch` it into this clone"
+            )
+        self.locked = cache(lambda: Locked(self.text(LOCK) or "", f"{LOCK} of {self.name}"))
+
+    def text(self, path: Path) -> str | None:
+        content = git("show", f"{self.commit}:./{path}") if self.commit else _from_disk(path)
+        return None if content is None else decode(content, path)
+
+    def metric_files(self) -> list[Path]:
+        if not self.commit:
+            return sorted(METRICS.rglob("*.json"))
+        names = git("ls-tree", "-r", "-z", "--name-only", self.commit, str(METRICS)) or b""
+        return sorted(Path(name) for name in names.decode().split("\0") if name.endswith(".json"))
+
+    def _output(self, path: Path) -> bytes | None:
+        return (None if self.commit else _from_disk(path)) or self.locked().read(path)
+
+    def results(self) -> dict[str, Stored]:
+        """By TRACK/DATASET/SYSTEM."""
+        params = read_yaml(self.text(PARAMS) or "{}", f"{PARAMS} of {self.name}")
+        plan = self.locked().stages.get("plan", {})
+        code = [
+            dep.get("md5") for dep in plan.get("deps", []) if not dep["path"].startswith("data/")
+        ]
+        found = {}
+        for path in self.metric_files():
+            if len(path.parts) != 4 or "." in path.stem or path.parts[1] not in tracks.TRACKS:
+                continue
+            track, dataset, system = *path.parts[1:3], path.stem
+            entry = params.get(track, {}).get("datasets", {}).get(dataset)
+            # A dataset that params.yaml no longer has may have been private.
+            private = entry is None or bool(entry.get("private"))
+            metrics = _json_object((self.text(path) or "").encode(), f"{path} of {self.name}")
+            paths = _paths(track, dataset, system, private)
+            stored = Stored(track, dataset, system, private, metrics, paths, self._output, code)
+            found[stored.name] = stored
+        return found
+
+
+def _paths(track: str, dataset: str, system: str, private: bool) -> dict[str, Path]:
+    makers = {
+        "cases": Outs.of("prepare", track, dataset),
+        "predictions": Outs.of("predict", track, system),
+        "verdicts": Outs.of("judge", track, system),
+    }
+    score = Outs.of("score", track)
+    return {
+        **{part: outs.folder(private) / f"{dataset}.parquet" for part, outs in makers.items()},
+        **{
+            part: score.folder(private) / dataset / system / f"{part}.parquet"
+            for part in ("grades", "breakdown")
+        },
+        "board": score.folder(private=False) / dataset / BOARD,
+    }
+
+
+def run_folder(folder: Path) -> Stored | None:
+    """None if `secgauge run` did not write it."""
+    board, metrics = (_from_disk(folder / name) for name in (BOARD, "metrics.json"))
+    if board is None or metrics is None:
+        return None
+    about = _json_object(board, folder / BOARD)
+    parts = ("cases", "predictions", "verdicts", "grades", "breakdown")
+    paths = {part: folder / f"{part}.parquet" for part in parts} | {"board": folder / BOARD}
+    values = _json_object(metrics, folder / "metrics.json")
+    return Stored(about["track"], about["dataset"], about["own"], False, values, paths, _from_disk)
+
+
+def fitting(source: str, known: Mapping[str, Stored]) -> list[Stored]:
+    """Those that SYSTEM, DATASET/SYSTEM, TRACK/SYSTEM or TRACK/DATASET/SYSTEM names."""
+    *scope, system = source.split("/")
+    return [
+        it for it in known.values() if it.system == system and set(scope) <= {it.track, it.dataset}
+    ]

@@ -1,0 +1,108 @@
+const PAGE = 25;
+const OUTCOMES = {
+  wrong: (row) => row.loss > 0,
+  right: (row) => row.loss === 0,
+  "without a grade": (row) => row.loss == null,
+  "any outcome": () => true,
+};
+
+async function unpack(packed) {
+  const text = atob(packed);
+  const bytes = new Uint8Array(text.length);
+  for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate-raw"));
+  return new Response(stream).text();
+}
+
+function field([name, value]) {
+  const nested = typeof value === "object" && [value].flat().some((each) => typeof each === "object");
+  const text = nested ? JSON.stringify(value, (_, each) => each ?? undefined, 2) : show(value);
+  const long = text.length > 90 || text.includes("\n");
+  return [el("dt", {}, name.replaceAll("_", " ")), el("dd", {}, long ? el("pre", {}, text) : text)];
+}
+
+function openCase(sections, system) {
+  const filled = ([, value]) => value != null && value.length !== 0;
+  const parts = sections.map(([title, record]) =>
+    el(
+      "details",
+      { open: title === "case" || title.startsWith(`${system}: `) ? "" : null },
+      el("summary", {}, title),
+      el("dl", {}, Object.entries(record).filter(filled).flatMap(field)),
+    ),
+  );
+  const dialog = el("dialog", { onclose: () => dialog.remove() });
+  const close = el("button", { onclick: () => dialog.close() }, "Close");
+  const [, first] = sections[0];
+  dialog.append(el("header", {}, el("h3", {}, first.case_id ?? first.cluster), close), ...parts);
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+async function caseBrowser(data) {
+  const rows = JSON.parse(await unpack(data.rows)).sort((a, b) => (b.loss ?? -1) - (a.loss ?? -1));
+  const chunks = [];
+  const chunk = (n) => (chunks[n] ??= unpack(data.chunks[n]).then((text) => text.split("\n")));
+  const choice = (name, options) =>
+    el("select", { "aria-label": name, onchange: filter }, options.map((it) => el("option", {}, it)));
+  const systems = choice("System", ["all systems", ...new Set(rows.map((row) => row.system).sort())]);
+  const outcome = choice("Outcome", Object.keys(OUTCOMES));
+  const search = el("input", {
+    type: "search",
+    placeholder: "Search ids, cases, prompts and answers",
+    "aria-label": "Search",
+    oninput: filter,
+  });
+  const [list, pager] = [el("div"), el("p", { class: "pager", role: "status" })];
+  let turn = 0;
+
+  // The page gets a turn between chunks, and a newer search ends this one.
+  async function matching(words, own) {
+    const escaped = JSON.stringify(words).slice(1, -1).replace(/[^\w\s]/g, "\\$&");
+    const [pattern, places] = [new RegExp(escaped, "i"), new Set()];
+    for (let n = 0; n < data.chunks.length && own === turn; n++) {
+      (await chunk(n)).forEach((text, at) => pattern.test(text) && places.add(n * data.per_chunk + at));
+      if (n % 8 === 7) await new Promise((resume) => setTimeout(resume));
+    }
+    return places;
+  }
+
+  async function filter() {
+    const [own, words] = [++turn, search.value.trim()];
+    if (words) pager.replaceChildren("Searching…");
+    const places = words && (await matching(words, own));
+    const wanted = (row) =>
+      OUTCOMES[outcome.value](row) &&
+      (!systems.selectedIndex || row.system === systems.value) &&
+      (!places || places.has(row.place));
+    if (own === turn) draw(rows.filter(wanted), 0);
+  }
+
+  function draw(found, start) {
+    const page = found.slice(start, start + PAGE);
+    const open = async ({ place, system }) =>
+      openCase(JSON.parse((await chunk(Math.floor(place / data.per_chunk)))[place % data.per_chunk]), system);
+    const cells = page.map((row) => [row.system, ...data.columns.map((name) => row.cells[name])]);
+    const opening = (n) => ({
+      tabindex: 0,
+      onclick: () => open(page[n]),
+      onkeyup: (event) => event.key === " " && open(page[n]),
+      onkeydown: (event) => event.key === "Enter" && open(page[n]),
+    });
+    list.replaceChildren(table({ header: ["system", ...data.columns], rows: cells }, opening));
+    const turner = (text, to) =>
+      el("button", { disabled: to < 0 || to >= found.length ? "" : null, onclick: () => draw(found, to) }, text);
+    const span = found.length ? `${start + 1} to ${start + page.length} of ${found.length}` : "None";
+    pager.replaceChildren(turner("Previous", start - PAGE), span, turner("Next", start + PAGE));
+  }
+
+  if (!rows.some(OUTCOMES.wrong)) outcome.value = "any outcome";
+  await filter();
+  const notes = [
+    "Worst first. Choose a row to see the whole case.",
+    data.withheld.length ? "Texts and answers may hold secrets, so only `secgauge show` has them." : "",
+    data.left_out ? `The ${data.left_out} cases with the least loss are left out.` : "",
+  ];
+  const controls = el("div", { class: "controls" }, search, systems, outcome);
+  return el("div", { class: "cases" }, el("p", { class: "quiet" }, notes.join(" ")), controls, list, pager);
+}

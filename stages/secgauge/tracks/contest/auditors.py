@@ -1,0 +1,135 @@
+"""Running one auditor's process on one contest. Silence is never an audit that found nothing."""
+
+import asyncio
+import json
+import logging
+import os
+import re
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from secgauge.core.errors import BadInput, Incomplete
+from secgauge.core.files import read_text
+from secgauge.providers.child import child
+from secgauge.tracks.contest.checkout import Code
+from secgauge.tracks.contest.findings import Finding, parse_report
+from secgauge.tracks.contest.settings import Auditor, Opencode
+from secgauge.tracks.contest.vigilo import FOLDER, vigilo_findings
+
+_OPENCODE = {
+    "OPENCODE_CONFIG_CONTENT": '{"share": "disabled"}',
+    "OPENCODE_AUTO_SHARE": "false",
+    "OPENCODE_DISABLE_AUTOUPDATE": "1",
+    "OPENCODE_DISABLE_CLAUDE_CODE": "1",
+}
+# opencode may hang once it has finished.
+_GRACE_SECONDS = 30
+_SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSWORD")
+
+watch = logging.getLogger("secgauge.watch")
+
+
+async def audit(
+    system: Auditor | Opencode, contest: str, code: Code
+) -> tuple[list[Finding], float | None]:
+    """The findings, and the cost if the auditor states it."""
+    cost, report = None, code.folder.with_name("report")
+    if isinstance(system, Opencode):
+        cost = await _opencode(system, contest, code)
+    else:
+        await _command(system, contest, code, report)
+    try:
+        if report.is_file():
+            # The temporary folder would make every run's findings differ.
+            text = re.sub(rf"(file://)?{re.escape(str(code.folder))}/", "", read_text(report))
+            return parse_report(_redacted(text), "its report"), cost
+        if (code.folder / FOLDER).is_dir():
+            return vigilo_findings(code.folder / FOLDER, _redacted), cost
+    except BadInput as error:
+        raise Incomplete(str(error)) from None
+    raise Incomplete(f"the auditor left neither a report nor {FOLDER}")
+
+
+async def _command(system: Auditor, contest: str, code: Code, report: Path) -> None:
+    places = {"input": code.folder, "output": report}
+    # It runs in the code's folder, where the user's own files are not.
+    own = {str(path): str(path.absolute()) for path in system.named_files()}
+    words = []
+    for word in shlex.split(system.command):
+        option, equals, name = word.rpartition("=") if word.startswith("-") else ("", "", word)
+        word = option + equals + own.get(str(Path(name)), name)
+        words.append(re.sub(r"\{(input|output)\}", lambda it: str(places[it[1]]), word))
+    status, last = await _run(words, contest, code, system.timeout)
+    if status not in system.exit_codes:
+        raise Incomplete(f"the auditor exited with {status}, which is not in `exit_codes`: {last}")
+
+
+async def _opencode(system: Opencode, contest: str, code: Code) -> float | None:
+    """Its exit code misleads both ways, so only its events count."""
+    words = [system.executable, "run", "--format=json", f"--dir={code.folder}"]
+    options = {"model": system.model, "agent": system.agent, "command": system.slash_command}
+    words += [f"--{name}={value}" for name, value in options.items() if value]
+    costs: list[float | None] = []
+    finished = False
+
+    def follow(line: str) -> bool:
+        nonlocal finished
+        if "Falling back to default agent" in line:
+            raise Incomplete(f"opencode has no agent {system.agent!r}")
+        with suppress(ValueError, LookupError, TypeError):
+            event = json.loads(line)
+            if event["type"] == "error":
+                raise Incomplete(f"opencode failed: {json.dumps(event.get('error'))[:300]}")
+            if event["type"] in ("step_start", "step_finish"):
+                finished = event["type"] == "step_finish" and event["part"]["reason"] == "stop"
+                costs.append(event["part"].get("cost") if event["type"] == "step_finish" else 0.0)
+        return finished
+
+    prompt = system.instructions()
+    _, last = await _run(words, contest, code, system.timeout, prompt, _OPENCODE, follow)
+    if not finished:
+        raise Incomplete(f"opencode ended before it had finished: {last}")
+    return None if None in costs else sum(filter(None, costs))
+
+
+async def _run(
+    words: Sequence[str],
+    contest: str,
+    code: Code,
+    seconds: float,
+    prompt: str = "",
+    variables: Mapping[str, str] = {},
+    follow: Callable[[str], bool] = lambda line: False,
+) -> tuple[int | None, str]:
+    """The exit code and the last line. `follow` says after each line whether the work is done."""
+    # These would lead it to the workspace, which holds the truths.
+    own = ("DVC_", "GIT_DIR", "GIT_INDEX", "GIT_WORK", "OLDPWD")
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(own)}
+    environment |= {**variables, "PWD": str(code.folder)}
+    last, done, clock = "", False, asyncio.get_running_loop().time
+    deadline, both = clock() + seconds, asyncio.subprocess.STDOUT
+    async with child(words, folder=str(code.folder), environment=environment, stderr=both) as it:
+        assert it.stdin and it.stdout
+        it.stdin.write(prompt.encode())
+        it.stdin.close()
+        try:
+            async with asyncio.timeout_at(deadline) as limit:
+                async for raw in it.stdout:
+                    line = _redacted(raw.decode(errors="replace").rstrip())
+                    watch.info("%s | %s", contest, line)
+                    last, done = line or last, follow(line)
+                    limit.reschedule(clock() + _GRACE_SECONDS if done else deadline)
+                await it.wait()
+        except TimeoutError:
+            if not done:
+                raise Incomplete(f"the auditor passed its `timeout` of {seconds:g} s") from None
+    return it.returncode, last[:300]
+
+
+def _redacted(text: str) -> str:
+    for name, value in os.environ.items():
+        if len(value) >= 16 and _SECRET.search(name):
+            text = text.replace(value, "[key]")
+    return text

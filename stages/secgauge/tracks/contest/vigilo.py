@@ -1,0 +1,52 @@
+"""Vigilo's folder: .vigilo/findings/<severity>/[<auditor>/]<name>.md."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from secgauge.core.errors import BadInput
+from secgauge.core.files import files_in, read_text
+from secgauge.core.validation import validate
+from secgauge.tracks.contest.findings import Finding
+
+FOLDER = Path(".vigilo/findings")
+
+_FRONT_MATTER = re.compile(r"\A\s*---\n.*?\n---\n", re.DOTALL)
+# A fenced block is passed over, since a comment in it can look like a heading.
+_HEADING = re.compile(r"^```[\s\S]*?^```|^ {0,3}#{1,6}[ \t]+(.*\S)", re.MULTILINE)
+_FILE = re.compile(
+    r"^\W{0,8}(?:file|location)\W{1,8}?([\w./-]+\.\w+)", re.IGNORECASE | re.MULTILINE
+)
+
+
+def vigilo_folders(path: Path) -> dict[str, Path]:
+    """By the name of the folder that was audited: `path`, a folder in it, or the one it is in."""
+    whole = path.resolve()
+    around = [each.parent for each in (whole, whole.parent) if each.name == FOLDER.parts[0]]
+    audited = around or [path, *sorted(path.glob("*/"))]
+    return {each.resolve().name: each / FOLDER for each in audited if (each / FOLDER).is_dir()}
+
+
+def vigilo_findings(folder: Path, clean: Callable[[str], str] = str) -> list[Finding]:
+    findings = []
+    for file in files_in(folder, ".md"):
+        inside = file.relative_to(folder)
+        if not file.resolve().is_relative_to(folder.resolve()):
+            raise BadInput(f"{file} is a link that leaves its folder; copy the finding there")
+        if len(inside.parts) == 1:
+            if inside.stem.lower() in ("readme", "index", "summary"):
+                continue
+            raise BadInput(f"{file} has no severity; move it into a folder such as high/")
+        text = _FRONT_MATTER.sub("", clean(read_text(file)))
+        heading = next((each for each in _HEADING.finditer(text) if each[1]), None)
+        place = _FILE.search(text)
+        finding = {
+            "id": inside.with_suffix("").as_posix(),
+            "title": heading[1].rstrip("# ") if heading else inside.stem,
+            "description": text[: heading.start()] + text[heading.end() :] if heading else text,
+            "severity": inside.parts[0],
+            "auditor": inside.parts[1] if len(inside.parts) > 2 else None,
+            "file": place and place[1],
+        }
+        findings.append(validate(Finding, finding, str(file)))
+    return findings
