@@ -12,6 +12,7 @@ from secgauge.core.status import UNKNOWN, Status
 from secgauge.core.tables import Row, Schema
 from secgauge.stats.intervals import Array
 from secgauge.stats.measures import Count, Counts
+from secgauge.stats.paired import Change
 from secgauge.tracks.settings import TrackSettings
 from secgauge.tracks.track import Metric, Track
 
@@ -73,6 +74,22 @@ class Measured:
                 place = {"slice": name, "group": group, "cases": cases}
                 rows += self._estimates(place, np.sort(index), chosen)
         return rows
+
+    def change(self, head: "Measured", metric: Metric) -> Change:
+        """`head` less this, on the same cases. It has no delta while any outcome is unknown."""
+        clusters = pl.concat([self._grades["cluster"], head._grades["cluster"]]).unique().sort()
+        first, second = self._aligned(clusters), head._aligned(clusters)
+        if metric.measure is None or first["_unknown"].any() or second["_unknown"].any():
+            return Change(None)
+        return metric.measure.change(first, second)
+
+    def _aligned(self, clusters: pl.Series) -> Counts:
+        """Counts for each of these sorted clusters, which are zero where one has no grade."""
+        places = clusters.search_sorted(self._grades["cluster"]).to_numpy()
+        names, matrix = self._tallies[0]
+        totals = np.zeros((len(clusters), len(names)))
+        np.add.at(totals, places, matrix)
+        return dict(zip(names, totals.T, strict=True))
 
     def _estimates(
         self, place: Row, index: NDArray[np.integer], metrics: Sequence[Metric]

@@ -33,6 +33,10 @@ class Count:
     def interval(self, counts: Counts) -> None:
         return None
 
+    def change(self, first: Counts, second: Counts) -> Change:
+        a, b = (counts[self.column][:, None] for counts in (first, second))
+        return clustered_change(a, b, lambda totals: totals[:, 0], 1)
+
 
 @dataclass(frozen=True)
 class Proportion:
@@ -117,6 +121,17 @@ class Drop:
 
     def interval(self, counts: Counts) -> Interval | None:
         return self.paired(counts).interval
+
+    def change(self, first: Counts, second: Counts) -> Change:
+        a, b = (
+            np.column_stack([*self.first._columns(counts), *self.second._columns(counts)])
+            for counts in (first, second)
+        )
+        return clustered_change(a, b, self._fall, 1 / max(1, a[:, 1].sum()))
+
+    def _fall(self, totals: Array) -> Array:
+        before, after = divide(*totals[:, :2].T), divide(*totals[:, 2:].T)
+        return self.first._scale(before) - self.second._scale(after)
 
     def paired(self, counts: Counts) -> Change:
         a, b = (np.column_stack(each._columns(counts)) for each in (self.second, self.first))
