@@ -35,6 +35,15 @@ def conda(folder: Path, package: str) -> None:
     run(folder, "env", home, "micromamba", "create", *options, "--prefix", folder / "usr", package)
 
 
+def npm(folder: Path, package: str) -> None:
+    """solc, behind the shim that lets slither call npm's build of it."""
+    options = ("--no-audit", "--no-fund", "--loglevel=error", "--cache", folder / "scratch")
+    run(folder, "npm", "install", "--prefix", folder / "usr", *options, package)
+    (folder / "usr/bin").mkdir()
+    shutil.copy(HOME.parent / "data/systems/contest/slither/solc-shim.js", folder / "usr/bin/solc")
+    (folder / "usr/bin/solc").chmod(0o755)
+
+
 def debian(folder: Path, package: str) -> None:
     suite, pin = package.split("/")
     targets = run(folder, "apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI)")
@@ -65,6 +74,9 @@ SCANNERS = {
     "trufflehog": (debian, "sid/trufflehog"),
     "trivy": (conda, "trivy==0.70.0"),
     "osv-scanner": (conda, "osv-scanner==2.2.2"),
+    "actionlint": (conda, "actionlint"),
+    "slither": (pypi, "slither-analyzer==0.11.6"),
+    "solc": (npm, "solc@0.8.39"),
     "checkov": (pypi, "checkov==3.4.5"),
     "semgrep": (pypi, "semgrep==1.190.0"),
     "bandit": (pypi, "bandit[sarif]==1.9.4"),
