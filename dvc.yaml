@@ -137,7 +137,6 @@ stages:
     outs:
       - data/out/report.md: {persist: true}
       - data/out/report.html: {persist: true}
-    plots:
       - metrics/plots: {persist: true, cache: false}
 
 plots:

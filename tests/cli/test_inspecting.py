@@ -22,7 +22,7 @@ def test_show_lists_errors_worst_first_and_prints_one_case(server):
     assert "Triage the security advisory" in case
     assert '"severity": "low", "action": "patch"}\\x1b[2J' in case
     assert "did you mean 'a003'" in secgauge("show", "out", "a-003").error()
-    assert "no grades.parquet" in secgauge("show", "elsewhere").error()
+    assert "has no results" in secgauge("show", "elsewhere").error()
 
 
 def test_doctor_checks_every_system_and_pays_for_nothing(server, monkeypatch):

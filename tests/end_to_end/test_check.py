@@ -47,7 +47,7 @@ def check(workspace, code):
 
 def test_a_fresh_clone_passes_and_stays_clean(committed, tmp_path):
     clone = committed.clone(tmp_path / "clone")
-    assert "Gates met: 1" in check(clone, 0)
+    assert "Gates: 1, none missed" in check(clone, 0)
     assert clone.changes() == ""
 
 

@@ -6,7 +6,8 @@ import shutil
 import polars as pl
 import pytest
 
-from tests.support.cli import run
+from tests.support.cli import arguments, run, secgauge
+from tests.support.contests import vote
 
 GITLEAKS = "reports/gitleaks-on-securevibe-secrets.sarif"
 BASELINE = "scabench/datasets/curated-2025-08-18/baseline-results"
@@ -133,3 +134,29 @@ def test_the_same_as_datasets_in_params(datasets, empty):
     assert pick("scanner/sv/detect-secrets", *CONFUSION) == [116, 33, 13, 70]
     assert pick("contest/all/offline", "clusters", "answered") == [31, 555]
     assert pick("contest/nine/labelled", *MATCHES) == [143, 17, 2, 124, 197]
+
+
+def test_the_shortlist_costs_a_fifth_and_keeps_the_labelled_matches(datasets, server):
+    what = ("contest", datasets / "scabench", f"findings:{datasets / BASELINE}")
+    judged = {"format": "scabench", "judge": "openai:m", "base_url": server.url}
+    server.reply = lambda call: vote()
+
+    def paid(**settings):
+        assert run(*what, **judged, **settings).pick("ungraded") == [0]
+        calls = server.take()
+        return len(calls), sum(len(call.prompt) for call in calls)
+
+    calls, text = paid()
+    assert calls <= 1110
+    # Three of five votes decide, and two are stored.
+    assert paid(iterations=5) == (calls // 2, text // 2)
+    # One vote on every batch is half of what the seed asks.
+    every_call, every_text = paid(shortlist="null", iterations=1, revision="other")
+    assert 2 * every_call == 5524
+    assert text / (2 * every_text) <= 0.2
+    for name in ("auditagent", "model-labelled"):
+        labels = datasets / f"contest-labels/{name}.jsonl"
+        done = secgauge(
+            "calibrate", *arguments(*what, format="scabench"), "--labels", labels, "--json"
+        )
+        assert json.loads(done.stdout)["shortlist_recall"] >= 0.98

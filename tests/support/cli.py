@@ -42,9 +42,9 @@ def secgauge(*words):
     return Done(result.exit_code, result.stdout, result.stderr)
 
 
-def arguments(track, data, system, *, format=None, judge=None, **settings):
+def arguments(track, data, system, *, format=None, judge=None, flags=(), **settings):
     """`a__b` stands for the key `a.b`."""
-    words = [track, "--data", data, "--system", system]
+    words = [track, "--data", data, "--system", system, *flags]
     words += ["--format", format] * bool(format) + ["--judge", judge] * bool(judge)
     for key, value in settings.items():
         words += ["--set", f"{key.replace('__', '.')}={value}"]

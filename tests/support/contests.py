@@ -1,8 +1,9 @@
 """Small contests, and a stand-in judge for them."""
 
 import json
+import subprocess
 
-from tests.support.files import jsonl
+from tests.support.files import jsonl, write
 from tests.support.server import chat
 
 
@@ -45,3 +46,22 @@ def vote(*matches):
 def by_title(call):
     truth, findings = shown(call)
     return vote(*((f["finding"], "exact") for f in findings if f["title"] == truth["title"]))
+
+
+def git(folder, *words):
+    done = subprocess.run(["git", "-C", folder, *words], check=True, capture_output=True, text=True)
+    return done.stdout.strip()
+
+
+def repository(name, files):
+    """Commits `files` to main, in a new repository or an old one, and gives the commit."""
+    for path, text in files.items():
+        write(f"{name}/{path}", text)
+    git(name, "init", "--quiet", "--initial-branch=main")
+    git(name, "add", "--all")
+    git(name, "commit", "--quiet", "--message=Fix the bug a")
+    return git(name, "rev-parse", "HEAD")
+
+
+def hosted(name, truths, address, commit=None):
+    return contest(name, truths) | {"codebases": [{"repository": address, "commit": commit}]}

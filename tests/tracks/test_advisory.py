@@ -51,7 +51,7 @@ def test_controls_stand_in_the_table_and_a_perfect_system_beats_them(server):
     done = ask(server, advisories(12))
     assert done.pick("triage_cost", "beats_controls", "ranked") == [0, True, True]
     rows = {
-        row[1].strip(): row[2].strip()
+        row[2].strip(): row[3].strip()
         for row in (line.split("|") for line in done.stdout.split("\n")[6:11])
     }
     assert rows == {
@@ -66,7 +66,7 @@ def test_controls_stand_in_the_table_and_a_perfect_system_beats_them(server):
 def test_a_constant_answer_does_not_beat_the_controls():
     done = answering(map(advisory, range(12)), severity="high")
     assert done.pick("beats_controls", "ranked", "marks") == [False, False, "mock"]
-    assert "mock does not beat the controls" in done.stdout
+    assert "No better than a control: mock" in done.stdout
 
 
 def test_unlabelled_cases_stay_out_of_their_metric():

@@ -67,7 +67,10 @@ def _two_systems(base: str, head: str) -> Iterator[Comparison]:
             f"share a dataset; the systems are: {', '.join(known)}"
         )
     refuse_stale()
-    return (compared(*pair) for pair in pairs)
+    for old, new in pairs:
+        found = compared(old, new)
+        why = [cause for cause in found.why if cause in ("judge", "labels")]
+        yield replace(found, why=["system"] * (old.name != new.name) + why)
 
 
 def side(stored: Stored) -> Side:

@@ -124,7 +124,6 @@ class Scoreboard:
             if values.get(Status.UNRECORDED) and entry.recorded_with:
                 yield f"To record {name} again: {entry.recorded_with}"
             yield from (f"{name} {_MARKS[mark]}." for mark in marks if mark in _MARKS)
-            if not values["ranked"]:
-                yield f"{name} is not ranked."
-            if values["beats_controls"] is False:
-                yield f"{name} does not beat the controls."
+        for key, what in (("ranked", "Not ranked"), ("beats_controls", "No better than a control")):
+            if names := [entry.name for entry in self.systems if entry.values[key] is False]:
+                yield f"{what}: {', '.join(names)}."

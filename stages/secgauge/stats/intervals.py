@@ -62,7 +62,8 @@ def proportion_interval(hits: Array, sizes: Array) -> Interval | None:
 def bootstrap_interval(
     counts: Array, statistic: Callable[[Array], Array], resamples: int, seed: int
 ) -> Interval | None:
-    """Hesterberg's (2015) expanded percentile interval, resampling clusters.
+    """Hesterberg's (2015) expanded percentile interval, resampling clusters, with Efron's
+    (1987) acceleration on the side of the longer tail.
 
     `counts` has a row per cluster, and `statistic` maps rows of column totals to values.
     """
@@ -78,7 +79,12 @@ def bootstrap_interval(
     values = values[np.isfinite(values)]
     if not len(values):
         return None
-    tail = NormalDist().cdf(-sqrt(clusters / (clusters - 1)) * t_quantile(clusters - 1))
-    low, high = np.quantile(values, [tail, 1 - tail])
+    reach = sqrt(clusters / (clusters - 1)) * t_quantile(clusters - 1)
+    left_out = statistic(times @ rows - rows)
+    pull = np.nan_to_num(np.average(left_out, weights=times) - left_out)
+    acceleration = float(times @ pull**3 / max(6 * (times @ pull**2) ** 1.5, 1e-300))
+    # The skew only ever lengthens a side, since few clusters estimate it poorly.
+    ends = [z / min(1.0, max(1e-9, 1 - acceleration * z)) for z in (-reach, reach)]
+    low, high = np.quantile(values, [NormalDist().cdf(z) for z in ends])
     # Clusters that all agree give a width of zero, which is no evidence of certainty.
     return None if np.isclose(low, high) else (float(low), float(high))

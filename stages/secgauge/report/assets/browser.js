@@ -100,7 +100,7 @@ async function caseBrowser(data) {
   await filter();
   const notes = [
     "Worst first. Choose a row to see the whole case.",
-    data.withheld.length ? "Texts and answers may hold secrets, so only `secgauge show` has them." : "",
+    data.withheld.length ? "Texts and answers may hold secrets, so only the command secgauge show has them." : "",
     data.left_out ? `The ${data.left_out} cases with the least loss are left out.` : "",
   ];
   const controls = el("div", { class: "controls" }, search, systems, outcome);

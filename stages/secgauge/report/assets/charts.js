@@ -30,7 +30,7 @@ function xAxis(chart, x, bottom, middle) {
 
 function ranges(chart, muted = 0) {
   const { points } = chart;
-  const left = Math.min(200, 16 + 7 * Math.max(...points.map((point) => point.series.length)));
+  const left = Math.min(200, 16 + 7.8 * Math.max(...points.map((point) => point.series.length)));
   const x = scale(points.flatMap((point) => [point.x, point.low, point.high]), left + 8, 400);
   const bottom = 12 + 24 * points.length;
   const rows = points.map((point, row) => {
@@ -80,7 +80,8 @@ function matrix(chart) {
     name,
     ...chart.points.filter((point) => point.series === name).map(cell),
   ]);
-  return table({ header: [`${chart.y} ↓ ${chart.x} →`, ...distinct("x")], rows });
+  const axes = el("p", { class: "legend" }, `Rows: ${chart.y}. Columns: ${chart.x}.`);
+  return [table({ header: ["", ...distinct("x")], rows }), axes];
 }
 
 const figure = (chart, ...more) =>
