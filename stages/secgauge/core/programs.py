@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from secgauge.core.digest import digest_path
-from secgauge.core.settings import Settings, UserFile
+from secgauge.core.settings import Kind, Settings, UserFile
 from secgauge.core.validation import Listed
 
 _INTERPRETER = re.compile(r"(python|node|ruby|perl|java|bash|sh|env|uv)[\d.]*")
@@ -29,6 +29,15 @@ CommandLine = Annotated[str, AfterValidator(_splittable)]
 def is_interpreter(program: str) -> bool:
     """An interpreter differs from machine to machine, and is not what is being measured."""
     return bool(_INTERPRETER.fullmatch(Path(program).name))
+
+
+class Distributable(Kind):
+    """A system whose work can run on other machines."""
+
+    scheduler: str | None = None
+    """The address of a Dask scheduler."""
+
+    operational = Kind.operational | {"scheduler"}
 
 
 class Program(Settings):

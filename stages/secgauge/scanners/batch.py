@@ -1,6 +1,7 @@
 """Scanning all of a family's fixtures with one process, and proving that they were read."""
 
 import json
+import math
 import re
 import zipfile
 from collections import defaultdict
@@ -13,6 +14,7 @@ from secgauge.core.archives import json_records
 from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput, Incomplete
 from secgauge.core.status import Status
+from secgauge.runner.pool import pool
 from secgauge.scanners.capture import Runnable
 from secgauge.scanners.fixtures import Finding, Fixture
 from secgauge.scanners.presets import ANY_FAMILY
@@ -34,6 +36,18 @@ def scan(
     system: Preset | Scanner, fixtures: Collection[Fixture]
 ) -> tuple[dict[Fixture, Scan], str]:
     """Each fixture's scan, and the tool's part of a signature."""
+    ordered = sorted(set(fixtures), key=lambda fixture: fixture.key)
+    count = max(1, math.ceil(len(ordered) / system.shard_size))
+    with pool(system) as workers:
+        shards = workers.each(_scan_shard, [ordered[start::count] for start in range(count)])
+    if len(versions := sorted({version for _, version in shards})) > 1:
+        raise BadInput(f"the workers have {' and '.join(versions)}; install one of them on all")
+    return {fixture: it for scans, _ in shards for fixture, it in scans.items()}, versions[0]
+
+
+def _scan_shard(
+    system: Preset | Scanner, fixtures: Collection[Fixture]
+) -> tuple[dict[Fixture, Scan], str]:
     tool = Runnable(system)
     version = tool.signature()
     scans: dict[Fixture, Scan] = {}

@@ -2,16 +2,16 @@
 
 from typing import Annotated, Literal
 
-from pydantic import PositiveFloat, field_validator, model_validator
+from pydantic import PositiveFloat, PositiveInt, field_validator, model_validator
 
 from secgauge.core.errors import suggest
-from secgauge.core.programs import CommandLine, Program
-from secgauge.core.settings import Kind, Texts, UserFile
+from secgauge.core.programs import CommandLine, Distributable, Program
+from secgauge.core.settings import Texts, UserFile
 from secgauge.core.validation import Listed
 from secgauge.scanners.presets import ANY_FAMILY, PRESETS
 
 
-class Tool(Kind):
+class Tool(Distributable):
     """A scanner that is run here."""
 
     claims: Texts = []
@@ -19,8 +19,10 @@ class Tool(Kind):
     version: str | None = None
     """A run with any other version is refused."""
     timeout: PositiveFloat = 600
+    shard_size: PositiveInt = 5000
+    """The most cases that one process scans."""
 
-    operational = Kind.operational | {"timeout", "executable"}
+    operational = Distributable.operational | {"shard_size", "timeout", "executable"}
     pins = ("version",)
 
 

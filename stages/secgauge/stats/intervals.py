@@ -82,7 +82,7 @@ def bootstrap_interval(
     reach = sqrt(clusters / (clusters - 1)) * t_quantile(clusters - 1)
     left_out = statistic(times @ rows - rows)
     pull = np.nan_to_num(np.average(left_out, weights=times) - left_out)
-    acceleration = float(times @ pull**3 / max(6 * (times @ pull**2) ** 1.5, 1e-300))
+    acceleration = float(times @ pull**3) / max(6 * float(times @ pull**2) ** 1.5, 1e-300)
     # The skew only ever lengthens a side, since few clusters estimate it poorly.
     ends = [z / min(1.0, max(1e-9, 1 - acceleration * z)) for z in (-reach, reach)]
     low, high = np.quantile(values, [NormalDist().cdf(z) for z in ends])

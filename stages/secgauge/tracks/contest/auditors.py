@@ -6,14 +6,16 @@ import logging
 import os
 import re
 import shlex
+import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from secgauge.core.errors import BadInput, Incomplete
 from secgauge.core.files import read_text
-from secgauge.providers.child import child
-from secgauge.tracks.contest.checkout import Code
+from secgauge.providers.child import child, find_program
+from secgauge.runner.remote import Folder
 from secgauge.tracks.contest.findings import Finding, parse_report
 from secgauge.tracks.contest.settings import Auditor, Opencode
 from secgauge.tracks.contest.vigilo import FOLDER, vigilo_findings
@@ -31,11 +33,46 @@ _SECRET = re.compile(r"KEY|TOKEN|SECRET|PASSWORD")
 watch = logging.getLogger("secgauge.watch")
 
 
-async def audit(
-    system: Auditor | Opencode, contest: str, code: Code
-) -> tuple[list[Finding], float | None]:
-    """The findings, and the cost if the auditor states it."""
-    cost, report = None, code.folder.with_name("report")
+@dataclass(frozen=True)
+class Failed:
+    cause: str
+    written: dict[str, bytes]
+    """It may have been paid for, so what it wrote is kept for its user."""
+
+
+Audited = tuple[list[Finding], float | None]
+"""The findings, and the cost if the auditor states it."""
+
+
+async def audit(system: Auditor | Opencode, contest: str, code: Folder) -> Audited | Failed:
+    try:
+        return await _audit(system, contest, code.path)
+    except Incomplete as error:
+        files = {code.path.with_name("report"): "report"}
+        files |= {
+            it: it.relative_to(code.path).as_posix() for it in (code.path / FOLDER).rglob("*")
+        }
+        return Failed(
+            str(error), {name: it.read_bytes() for it, name in files.items() if it.is_file()}
+        )
+
+
+def installed_version(system: Opencode) -> str:
+    words = [find_program(system.executable), "--version"]
+    done = subprocess.run(
+        words, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60, check=False
+    )
+    found = re.search(r"\d+(\.\d+)+\S*", done.stdout)
+    if not found or system.version not in (None, found[0]):
+        raise BadInput(
+            f"{system.executable} is at {found[0] if found else 'no known version'}, and its "
+            f"`version` says {system.version}; change the setting, or install that version"
+        )
+    return found[0]
+
+
+async def _audit(system: Auditor | Opencode, contest: str, code: Path) -> Audited:
+    cost, report = None, code.with_name("report")
     if isinstance(system, Opencode):
         cost = await _opencode(system, contest, code)
     else:
@@ -43,17 +80,17 @@ async def audit(
     try:
         if report.is_file():
             # The temporary folder would make every run's findings differ.
-            text = re.sub(rf"(file://)?{re.escape(str(code.folder))}/", "", read_text(report))
+            text = re.sub(rf"(file://)?{re.escape(str(code))}/", "", read_text(report))
             return parse_report(_redacted(text), "its report"), cost
-        if (code.folder / FOLDER).is_dir():
-            return vigilo_findings(code.folder / FOLDER, _redacted), cost
+        if (code / FOLDER).is_dir():
+            return vigilo_findings(code / FOLDER, _redacted), cost
     except BadInput as error:
         raise Incomplete(str(error)) from None
     raise Incomplete(f"the auditor left neither a report nor {FOLDER}")
 
 
-async def _command(system: Auditor, contest: str, code: Code, report: Path) -> None:
-    places = {"input": code.folder, "output": report}
+async def _command(system: Auditor, contest: str, code: Path, report: Path) -> None:
+    places = {"input": code, "output": report}
     # It runs in the code's folder, where the user's own files are not.
     own = {str(path): str(path.absolute()) for path in system.named_files()}
     words = []
@@ -66,9 +103,10 @@ async def _command(system: Auditor, contest: str, code: Code, report: Path) -> N
         raise Incomplete(f"the auditor exited with {status}, which is not in `exit_codes`: {last}")
 
 
-async def _opencode(system: Opencode, contest: str, code: Code) -> float | None:
+async def _opencode(system: Opencode, contest: str, code: Path) -> float | None:
     """Its exit code misleads both ways, so only its events count."""
-    words = [system.executable, "run", "--format=json", f"--dir={code.folder}"]
+    installed_version(system)
+    words = [system.executable, "run", "--format=json", f"--dir={code}"]
     options = {"model": system.model, "agent": system.agent, "command": system.slash_command}
     words += [f"--{name}={value}" for name, value in options.items() if value]
     costs: list[float | None] = []
@@ -97,7 +135,7 @@ async def _opencode(system: Opencode, contest: str, code: Code) -> float | None:
 async def _run(
     words: Sequence[str],
     contest: str,
-    code: Code,
+    code: Path,
     seconds: float,
     prompt: str = "",
     variables: Mapping[str, str] = {},
@@ -107,10 +145,10 @@ async def _run(
     # These would lead it to the workspace, which holds the truths.
     own = ("DVC_", "GIT_DIR", "GIT_INDEX", "GIT_WORK", "OLDPWD")
     environment = {key: value for key, value in os.environ.items() if not key.startswith(own)}
-    environment |= {**variables, "PWD": str(code.folder)}
+    environment |= {**variables, "PWD": str(code)}
     last, done, clock = "", False, asyncio.get_running_loop().time
     deadline, both = clock() + seconds, asyncio.subprocess.STDOUT
-    async with child(words, folder=str(code.folder), environment=environment, stderr=both) as it:
+    async with child(words, folder=str(code), environment=environment, stderr=both) as it:
         assert it.stdin and it.stdout
         it.stdin.write(prompt.encode())
         it.stdin.close()

@@ -2,25 +2,22 @@
 
 import asyncio
 import json
-import re
-import shutil
-import subprocess
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import ExitStack
-from pathlib import Path
+from contextlib import ExitStack, closing
 
 from secgauge.core.digest import digest, short
-from secgauge.core.errors import BadInput, Incomplete
+from secgauge.core.errors import Incomplete
+from secgauge.core.files import replace_folder
 from secgauge.core.status import Status
 from secgauge.core.tables import Row
-from secgauge.providers.child import find_program
 from secgauge.runner.journal import Export, Journal, encode
+from secgauge.runner.pool import pool
 from secgauge.runner.progress import Progress
+from secgauge.runner.remote import Folder
 from secgauge.runner.session import Runner
-from secgauge.tracks.contest.auditors import audit
+from secgauge.tracks.contest.auditors import Failed, audit, installed_version
 from secgauge.tracks.contest.checkout import Code, checked_out
 from secgauge.tracks.contest.settings import Auditor, Checkout, Opencode
-from secgauge.tracks.contest.vigilo import FOLDER
 
 Codebases = Mapping[str, list[Row]]
 """By contest."""
@@ -62,20 +59,6 @@ def each_contest(
     return done
 
 
-def installed_version(system: Opencode) -> str:
-    words = [find_program(system.executable), "--version"]
-    done = subprocess.run(
-        words, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60, check=False
-    )
-    found = re.search(r"\d+(\.\d+)+\S*", done.stdout)
-    if not found or system.version not in (None, found[0]):
-        raise BadInput(
-            f"{system.executable} is at {found[0] if found else 'no known version'}, and its "
-            f"`version` says {system.version}; change the setting, or install that version"
-        )
-    return found[0]
-
-
 class Audits:
     def __init__(self, system: Auditor | Opencode, settings: Checkout, runner: Runner) -> None:
         self._system, self._settings, self._runner = system, settings, runner
@@ -109,41 +92,27 @@ class Audits:
         system = self._system
         if self._runner.forbid:
             raise self._runner.forbid
-        if isinstance(system, Opencode):
-            installed_version(system)
 
         async def work(name: str, code: Code) -> Row:
-            try:
-                found, cost = await audit(system, name, code)
-            except Incomplete as error:
-                raise Incomplete(f"{error}{self._salvage(code, keys[name])}") from None
+            outcome = await workers.run(audit, name, Folder(code.folder))
+            if isinstance(outcome, Failed):
+                raise Incomplete(outcome.cause + self._keep(outcome.written, keys[name]))
+            found, cost = outcome
             findings = [each.model_dump() for each in sorted(found, key=lambda each: each.id)]
             row = {"status": Status.OK, "findings": findings, "cost_usd": cost}
             self._lines[keys[name]] = encode(keys[name], None, row | code.facts(findings))
             self._journal.append(self._lines[keys[name]])
             return row
 
-        try:
+        with pool(system) as workers, closing(self._journal):
             each_contest(contests, work, self._settings, self._runner, system.concurrency)
-        finally:
-            self._journal.close()
 
-    def _salvage(self, code: Code, key: str) -> str:
-        """A failed audit may have been paid for, so what it wrote is kept for its user."""
-        written = [
-            each
-            for each in (code.folder / FOLDER, code.folder.with_name("report"))
-            if each.exists()
-        ]
+    def _keep(self, written: Mapping[str, bytes], key: str) -> str:
         if not written:
             return ""
-        kept = self._runner.journal.with_name("failed") / short(digest([self._identity, key]))
-        shutil.rmtree(kept, ignore_errors=True)
-        (kept / FOLDER).parent.mkdir(parents=True)
-        (kept.parent / ".gitignore").write_text("*\n")
-        for path in written:
-            shutil.move(path, kept / (FOLDER if path.is_dir() else Path(path.name)))
-        return f" (what it wrote is in {kept})"
+        folder = self._runner.journal.with_name("failed") / short(digest([self._identity, key]))
+        replace_folder(folder, {**written, ".gitignore": b"*\n"})
+        return f" (what it wrote is in {folder})"
 
     def export(self) -> bytes:
         return bytes(

@@ -14,7 +14,8 @@ from secgauge.core.tables import Row, Schema, Table
 from secgauge.providers.child import find_program
 from secgauge.providers.settings import Asked
 from secgauge.runner.session import Runner
-from secgauge.tracks.contest.audits import Audits, Codebases, each_contest, installed_version
+from secgauge.tracks.contest.auditors import installed_version
+from secgauge.tracks.contest.audits import Audits, Codebases, each_contest
 from secgauge.tracks.contest.checkout import Code
 from secgauge.tracks.contest.findings import Audit, Finding, read_audits
 from secgauge.tracks.contest.model_auditor import ModelAuditor

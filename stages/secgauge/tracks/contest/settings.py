@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, create
 
 from secgauge.core.digest import digest
 from secgauge.core.files import read_text
-from secgauge.core.programs import Program
+from secgauge.core.programs import Distributable, Program
 from secgauge.core.settings import Kind, Name, Recording, Settings, Texts, UserFile
 from secgauge.core.validation import Listed
 from secgauge.providers.settings import Asked, ModelKind
@@ -41,13 +41,13 @@ class Findings(Judged, Recording):
     """Whether to fetch remote code, to see if the findings name files outside it."""
 
 
-class _Live(Judged):
+class _Live(Judged, Distributable):
     revision: str | None = None
     """Change this to audit again, as when the auditor changes in a way that no setting shows."""
     timeout: PositiveFloat = 3600
     concurrency: Annotated[int, Field(ge=1, le=256)] = 4
 
-    operational = Kind.operational | {"timeout", "concurrency", "executable"}
+    operational = Distributable.operational | {"timeout", "concurrency", "executable"}
     journalled = True
 
 
