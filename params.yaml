@@ -118,13 +118,22 @@ contest:
       kind: findings
       path: data/systems/contest/slither/findings
       recorded_with: bash data/systems/contest/slither/record.sh
+    smollm2:  # real audits by SmolLM2-135M-Instruct, a file at a time, replayed
+      kind: recorded
+      path: data/systems/contest/smollm2/responses.jsonl
+      recorded_with: bash data/systems/contest/smollm2/record.sh
+    # agent:  # runs with your rights; see docs/contest.md
+    #   kind: auditor
+    #   command: python data/systems/contest/agent.py {input} {output}
+  # The report compares each other system with this one.
+  baseline: slither-offline
   # `offline` needs no model and gives an estimate. Any model kind can judge instead.
   judge:
     kind: offline
   # A model judge votes up to `iterations` times on each batch of a truth's `shortlist`.
   iterations: 3
   batch_size: 10
-  shortlist: 10
+  shortlist: 8
   floors:
     similarity: 0.3  # the offline judge takes a finding for a match strictly above this
   # For severity_weighted. A partial match earns the share `partial` of its truth's weight.

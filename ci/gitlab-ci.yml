@@ -17,16 +17,21 @@ secgauge:
     - pip install --no-deps -r requirements.lock -e .
     - printf '%s\n' "$DVC_CONFIG_LOCAL" > .dvc/config.local
     - git tag --force secgauge-base "$CI_MERGE_REQUEST_DIFF_BASE_SHA"
-    # Without a remote that can be read, the base's grades have to be made again.
+    - dvc pull --allow-missing || true
+    - dvc repro || true
+    # The base's grades that no remote has, such as private ones, have to be made again.
     - |
-      if [ -z "$(dvc remote list)" ] || ! dvc pull --allow-missing; then
-        git checkout --quiet secgauge-base
+      if secgauge diff secgauge-base --json | grep '"unread": true'; then
+        git checkout --quiet --force secgauge-base
         dvc repro || true
         git checkout --quiet --force -
       fi
     - secgauge check --base secgauge-base
   after_script:
-    - secgauge diff secgauge-base HEAD --md | tee comment.md
+    - |
+      secgauge diff secgauge-base --md > comment.md ||
+        printf '<!-- secgauge -->\n### secgauge: no verdict\n' > comment.md
+      printf '\nThe gate: %s. The job has its reasons.\n' "$CI_JOB_STATUS" >> comment.md
   artifacts:
     when: always
     expose_as: secgauge

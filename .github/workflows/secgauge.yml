@@ -39,21 +39,29 @@ jobs:
           DVC_CONFIG_LOCAL: ${{ secrets.DVC_CONFIG_LOCAL }}
         run: |
           printf '%s\n' "$DVC_CONFIG_LOCAL" > .dvc/config.local
-          base=$(git merge-base "$TARGET" HEAD)
-          git tag --force secgauge-base "$base"
-          # Without a remote that can be read, the base's grades have to be made again.
-          if [ -z "$(dvc remote list)" ] || ! dvc pull --allow-missing; then
-            git checkout --quiet "$base"
+          git tag --force secgauge-base "$(git merge-base "$TARGET" HEAD)"
+          dvc pull --allow-missing || true
+      - name: Reproduce
+        run: |
+          dvc repro || true
+          # The base's grades that no remote has, such as private ones, have to be made again.
+          if secgauge diff secgauge-base --json | grep '"unread": true'; then
+            git checkout --quiet --force secgauge-base
             dvc repro || true
             git checkout --quiet --force -
           fi
       - name: Gate
+        id: gate
         run: secgauge check --base secgauge-base
       - name: Compare
         id: compare
         if: ${{ !cancelled() }}
+        env:
+          GATE: ${{ steps.gate.outcome }}
         run: |
-          secgauge diff secgauge-base HEAD --md > comment.md
+          secgauge diff secgauge-base --md > comment.md ||
+            printf '<!-- secgauge -->\n### secgauge: no verdict\n' > comment.md
+          printf '\nThe gate: %s. The job has its reasons.\n' "$GATE" >> comment.md
           cat comment.md >> "$GITHUB_STEP_SUMMARY"
       - uses: actions/upload-artifact@330a01c490aca151604b8cf639adc76d48f6c5d4 # v5.0.0
         if: ${{ !cancelled() }}

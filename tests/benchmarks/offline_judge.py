@@ -36,7 +36,7 @@ best = {
 labels = [
     label
     for file in sorted((datasets / "contest-labels").glob("*.jsonl"))
-    for label in read_labels(file, contests)
+    for label in read_labels(file, contests, settings)
 ]
 names = np.array([label["contest"] for label in labels])
 right = np.array([any(it["verdict"] != "none" for it in label["matches"]) for label in labels])

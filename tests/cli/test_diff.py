@@ -71,9 +71,12 @@ def test_other_cases_costs_or_judges_are_incomparable(server):
     other = jsonl("other.jsonl", map(advisory, range(50, 60)))
     answer(server, "a", range(20))
     assert diff("a", answer(server, "b", data=other))["verdict"] == "incomparable"
-    found = diff("a", answer(server, "c", range(20), costs__under=1))
-    assert (found["verdict"], found["p"]) == ("incomparable", None)
-    assert "floors" in found["why"]
+    ask(server, advisories(40), "openai:a", out="c", costs__under=1)
+    assert [diff("a", "c")[key] for key in ("verdict", "p", "why")] == [
+        "incomparable",
+        None,
+        ["floors"],
+    ]
     what = (
         "contest",
         jsonl("c.jsonl", [contest("c", "a")]),
@@ -83,6 +86,65 @@ def test_other_cases_costs_or_judges_are_incomparable(server):
     assert [diff("x", "y")[key] for key in ("verdict", "why")] == ["incomparable", ["judge"]]
     assert "different tracks" in secgauge("diff", "a", "x").error()
     assert "compared with another" in secgauge("diff", "a", "nowhere").error()
+
+
+def test_new_floors_neither_hide_nor_fake_a_change_of_the_system(server):
+    answer(server, "a", range(20))
+    found = diff("a", answer(server, "b", range(40), costs__under=1))
+    assert (found["base"], found["head"]) == (2.25, 1.5)
+    assert (found["verdict"], found["delta"], found["why"]) == ("worse", 0.75, ["model", "floors"])
+
+
+def test_repeats_alone_break_nothing(server):
+    ask(server, advisories(40), f"openai:{answer(server, 'a', range(20))}", out="b", repeats=3)
+    assert [diff("a", "b")[key] for key in ("verdict", "why")] == ["same", ["repeats"]]
+
+
+def test_a_finding_that_is_gained_does_not_hide_one_that_is_lost():
+    expected = [{"kind": "rule", "line": line} for line in (2, 20)]
+    data = jsonl(
+        "d.jsonl", [{"id": "c", "family": "dockerfile", "text": "x", "expected": expected}]
+    )
+    for line in (2, 20):
+        run(
+            "scanner",
+            data,
+            "sarif:" + sarif("r.sarif", [result("c.txt", line=line)]),
+            out=str(line),
+        )
+    assert [diff("2", "20")[key] for key in ("fixed", "broken")] == [["c"], ["c"]]
+
+
+def test_labels_that_follow_new_findings_give_a_verdict_and_labels_alone_give_none():
+    names = "mnopqrstuvwx"
+    data = jsonl("c.jsonl", [contest(name, "a") for name in names] + [contest("z", "a")])
+
+    def scored(out, finding, verdict):
+        audits = jsonl("f.jsonl", [audit(name, finding) for name in names] + [audit("z", "")])
+        matches = [{"finding_id": finding, "verdict": verdict}]
+        lines = [{"contest": name, "truth_id": "a", "matches": matches} for name in names]
+        lines.append({"contest": "z", "truth_id": "a", "matches": []})
+        run(
+            "contest",
+            data,
+            f"findings:{audits}",
+            judge="labels:" + jsonl("l.jsonl", lines),
+            out=out,
+        )
+        return out
+
+    found = diff(scored("a", "x", "exact"), scored("b", "y", "none"))
+    assert (found["verdict"], len(found["broken"]), found["noisier"]) == ("worse", 12, list(names))
+    found = diff("a", scored("c", "x", "none"))
+    assert (found["verdict"], found["broken"], len(found["relabelled"])) == ("same", [], 12)
+
+
+def test_a_truth_that_takes_anothers_finding_breaks_nothing():
+    audits = "findings:" + jsonl("f.jsonl", [audit("c", "b"), audit("d", "b")])
+    for out, truths in (("x", "b"), ("y", "ab")):
+        run("contest", jsonl("c.jsonl", [contest("c", truths), contest("d", "b")]), audits, out=out)
+    found = diff("x", "y")
+    assert [found[key] for key in ("verdict", "added", "relabelled")] == ["same", ["c/a"], ["c/b"]]
 
 
 def test_few_clusters_give_no_verdict_however_many_cases():

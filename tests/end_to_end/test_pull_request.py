@@ -88,4 +88,11 @@ def test_the_verdict_its_cause_its_cases_and_the_gate(branch, server, tmp_path):
     assert "newly has severity critical and severity_right False in a003, a007, a011." in failed
     assert "differs from a rerun" not in failed
     assert not server.take()
+    with clone.params() as params:
+        params["advisory"]["gates"][1]["no_new"] = {"status": "critical"}
+    assert "no grade can have status 'critical'" in secgauge(clone, "check", code=2)
+    with clone.params() as params:
+        params["advisory"]["systems"]["model"]["model"] = "other"
+    clone.commit()
+    assert "was not run" in secgauge(clone, "diff", "origin/main", "HEAD", code=2)
     assert "git fetch" in secgauge(clone, "diff", "nowhere", code=2)

@@ -113,6 +113,7 @@ def test_the_same_as_datasets_in_params(datasets, empty):
             "all": scabench,
             "nine": scabench | {"only": labelled_contests(datasets)},
         }
+        params["contest"]["baseline"] = None
         params["contest"]["systems"] = {
             "offline": gpt | {"datasets": ["all"]},
             "labelled": gpt | {"datasets": ["nine"], "judge": judge},
@@ -153,6 +154,7 @@ def test_the_shortlist_costs_a_fifth_and_keeps_the_labelled_matches(datasets, se
     # One vote on every batch is half of what the seed asks.
     every_call, every_text = paid(shortlist="null", iterations=1, revision="other")
     assert 2 * every_call == 5524
+    print(f"{calls} calls, with {text / (2 * every_text):.1%} of the text")
     assert text / (2 * every_text) <= 0.2
     for name in ("auditagent", "model-labelled"):
         labels = datasets / f"contest-labels/{name}.jsonl"

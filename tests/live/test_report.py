@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -18,37 +19,35 @@ MARKUP = "</script><img src=x onerror=alert(1)><!--"
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    path = shutil.which("chromium")
-    assert path, "install Debian's chromium"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=QUIET)
-
-
 @pytest.fixture
-def page(chromium):
-    page, faults = chromium.new_context(offline=True).new_page(), []
-    for event in ("pageerror", "console", "dialog"):
-        page.on(event, lambda what: faults.append(what))
-    page.on("request", lambda it: it.url.startswith("file:") or faults.append(it.url))
-    expect.set_options(timeout=60_000)
-    yield page
+def visit():
+    """Playwright starts only once the run is over, since it holds the thread's event loop."""
+    faults, path = [], shutil.which("chromium")
+    assert path, "install Debian's chromium"
+
+    def opened(width=1280):
+        assert secgauge("report", "out").code == 0
+        playwright = stack.enter_context(sync_playwright())
+        browser = playwright.chromium.launch(executable_path=path, args=QUIET)
+        page = browser.new_page(offline=True, viewport={"width": width, "height": 800})
+        for event in ("pageerror", "console", "dialog"):
+            page.on(event, lambda what: faults.append(what))
+        page.on("request", lambda it: it.url.startswith("file:") or faults.append(it.url))
+        expect.set_options(timeout=60_000)
+        page.goto(Path("out/report.html").absolute().as_uri())
+        return page
+
+    with ExitStack() as stack:
+        yield opened
     assert not faults
 
 
-def visit(page):
-    assert secgauge("report", "out").code == 0
-    page.goto(Path("out/report.html").absolute().as_uri())
-
-
-def test_a_case_opens_down_to_its_prompt_and_answer_which_stay_text(page, server):
+def test_a_case_opens_down_to_its_prompt_and_answer_which_stay_text(visit, server):
     records = [advisory(n) for n in range(12)]
     records[3] |= {"id": MARKUP, "description": f"pkg3, class critical {MARKUP}"}
     server.reply = lambda call: chat(triage(call, severity="low") + MARKUP)
     ask(server, jsonl("d.jsonl", records), origin=MARKUP)
-    page.set_viewport_size({"width": 360, "height": 700})
-    visit(page)
+    page = visit(width=360)
     expect(page.get_by_role("status")).to_contain_text("1 to 9 of 9")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     expect(page.locator("tr.muted")).to_have_count(4)
@@ -62,9 +61,9 @@ def test_a_case_opens_down_to_its_prompt_and_answer_which_stay_text(page, server
     expect(page.locator("img")).to_have_count(0)
 
 
-def test_20_000_cases_are_searched_with_a_page_of_rows_at_a_time(page):
+def test_20_000_cases_are_searched_with_a_page_of_rows_at_a_time(visit):
     run("advisory", advisories(20_000), "mock")
-    visit(page)
+    page = visit()
     expect(page.get_by_role("status")).to_contain_text("1 to 25 of 20000")
     assert page.locator("*").count() < 1000
     page.get_by_label("Search").fill("flaw in PKG19999,")

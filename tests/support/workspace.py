@@ -76,7 +76,7 @@ class Workspace:
         """Empty every track, then give one of them these settings."""
         with self.params() as params:
             for each in params.values():
-                each.update(datasets={}, systems={}, gates=[])
+                each.update(datasets={}, systems={}, gates=[], baseline=None)
             params[track].update(settings)
 
     def metrics(self, name):

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.cli import run, secgauge
 from tests.support.contests import audit, by_title, contest, git, hosted, labels, repository, vote
-from tests.support.files import jsonl, write
+from tests.support.files import jsonl, result, sarif, write
 from tests.support.server import chat
 
 # It reports each line of the form `bug X`, and logs what it was given.
@@ -83,7 +83,9 @@ def test_the_auditor_gets_no_history_reports_or_known_issues(seen):
     kept[".gitattributes"] = "hidden.sol export-ignore\n"
     telling = ["audits/first.md", "4naly3er-report.md", "KNOWN_ISSUES.txt", "docs/Q3.pdf"]
     telling += [".vigilo/findings/high/a.md", ".opencode/plugin/x.js", "notes/mine.txt"]
+    telling += ["FirmAudit2024.md", "known_issues.yaml", "truths.jsonl"]
     readme = "# Vault\nrun it\n## Publicly Known Issues\nbug a\n### More\nbug b\n## Scope\nsrc\n"
+    readme += "**Known issues:**\n**One**\nbug c\n## End\nPast audits\n---\nbug d\n"
     write("truths.txt", "secret")
     Path("vault").mkdir()
     Path("vault/link").symlink_to("../truths.txt")
@@ -93,7 +95,7 @@ def test_the_auditor_gets_no_history_reports_or_known_issues(seen):
     (given,) = seen()
     assert given["files"] == kept | {
         "A.sol": "bug z",
-        "README.md": "# Vault\nrun it\n## Scope\nsrc\n",
+        "README.md": "# Vault\nrun it\n## Scope\nsrc\n## End\n",
         "link": "../truths.txt",
     }
     assert not Path(given["cwd"]).is_relative_to(Path.cwd())
@@ -272,3 +274,43 @@ def test_a_reviewer_overrides_the_judge_and_calibrate_counts_their_differences(s
     found = json.loads(done.stdout)
     assert [found[key] for key in ("sensitivity", "specificity", "kappa")] == [1, 0, 0]
     assert not server.take()
+
+
+@pytest.mark.parametrize(
+    ("address", "commit", "words"),
+    [
+        (".", None, "would find the truths"),
+        ("code", "abcdef1", "name the root of its repository"),
+        ("https://me:hunter2@example.invalid/a", None, "holds a login"),
+    ],
+)
+def test_a_codebase_that_would_mislead_or_leak_is_refused(address, commit, words):
+    write("code/A.sol", "")
+    message = audited(hosted("c", "a", address, commit), system="mock").error()
+    assert words in message
+    assert "hunter2" not in message
+
+
+def test_what_an_auditor_leaves_running_does_not_hold_it_up():
+    write("code/A.sol", "")
+    write("audit.sh", """sleep 600 &\necho '{"findings": []}' > "$1"\n""")
+    done = audited(hosted("c", "a", "code"), system="auditor:sh audit.sh {output}", timeout=60)
+    assert done.pick("missed") == [1]
+
+
+def test_audits_that_were_not_read_are_not_empty_ones():
+    note = {"level": "error", "locations": result("A.sol")["locations"]}
+    sarif("c.sarif", [], invocations=[{"toolExecutionNotifications": [note]}])
+    assert audited(contest("c", "a"), system="findings:c.sarif").pick("skipped") == [1]
+    write("sources/c/.vigilo/findings/high/a.txt", "# bug a")
+    assert "no Markdown file" in audited(contest("c", "a"), system="findings:sources").error()
+    write("sources/c/.vigilo/findings/high/a.md", "# bug a")
+    assert "no audit of any" in audited(contest("d", "a"), system="findings:sources").error()
+
+
+def test_labels_are_refused_for_a_second_system_and_for_a_mistyped_truth():
+    ours, theirs = ("findings:" + jsonl(f"{it}.jsonl", [audit("c", it)]) for it in ("x", "xy"))
+    judge = labels("c", ab={"x": "exact"})
+    done = audited(contest("c", ["ab"]), system=ours, judge=judge, flags=["--baseline", theirs])
+    assert "one labels file cannot judge" in done.error()
+    assert "no truth 'c/ab'" in audited(contest("c", "a"), system=ours, judge=judge).error()

@@ -61,12 +61,17 @@ def one_off_settings(
         kinds.append(_kind("--judge", judge, model.judge_kinds))
         whole["judge"] = kinds[1][1]
     if baseline is not None:
-        whole["systems"]["baseline"] = _kind("--baseline", baseline, model.system_kinds)[1]
+        other = _kind("--baseline", baseline, model.system_kinds)
+        whole["systems"]["baseline"] = other[1]
         whole["baseline"] = "baseline"
-    # A key goes to the first of these that has it.
+    # `baseline.KEY` and `judge.KEY` name their own.
+    # Any other key goes to the first of these that has it.
     owners = [(model, whole), *kinds, (model.dataset_model, dataset)]
     for assignment in assignments:
-        _assign(assignment, owners)
+        if baseline is not None and assignment.startswith("baseline."):
+            _assign(assignment.removeprefix("baseline."), [other])
+        else:
+            _assign(assignment, owners)
     try:
         return validate(model, whole, "")
     except BadInput as error:

@@ -24,8 +24,12 @@ class Boards:
     settings: TrackSettings
     dataset: str
     cases: pl.DataFrame
+    predictions: Mapping[str, pl.DataFrame]
     scores: Mapping[str, Score]
-    baseline: str | None
+
+    @property
+    def baseline(self) -> str | None:
+        return self.settings.baseline
 
     def completed(self, board: Scoreboard) -> Scoreboard:
         ranks, tables = self._ranks(), list(board.comparisons)
@@ -45,11 +49,11 @@ class Boards:
         about = {"format": BOARD_FORMAT, "track": self.track.name, "dataset": self.dataset}
         return json_bytes(about | more | {"settings": self.settings.measuring()} | board.as_json())
 
-    def pages(self, name: str, predictions: pl.DataFrame) -> dict[str, bytes]:
+    def pages(self, name: str) -> dict[str, bytes]:
         alike = self.baseline in self.scores.keys() - {name}
         alike = alike and self._judge(name) == self._judge(str(self.baseline))
         baseline = self.scores[str(self.baseline)].grades if alike else None
-        pages = self.track.pages(self.scores[name].grades, predictions, baseline)
+        pages = self.track.pages(self.scores[name].grades, self.predictions[name], baseline)
         return {file: text.encode() for file, text in pages.items()}
 
     def _judge(self, name: str) -> str | None:
@@ -58,7 +62,10 @@ class Boards:
     def _compare(self, base: str, head: str) -> Comparison:
         scores = self.scores[base], self.scores[head]
         frame = outline(self.track, self.dataset, head, True, *(each.values for each in scores))
-        sides = (Side(self.cases, each.grades, self.settings) for each in scores)
+        sides = (
+            Side(self.cases, self.predictions[it], self.scores[it].grades, self.settings)
+            for it in (base, head)
+        )
         return compare(self.track, frame, *sides)
 
     def _ranks(self) -> dict[str, str]:

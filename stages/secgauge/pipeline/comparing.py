@@ -1,7 +1,7 @@
 """Comparing two sets of grades in pairs, the same way for every track."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,83 +18,112 @@ from secgauge.tracks.track import Track
 @dataclass(frozen=True)
 class Side:
     cases: pl.DataFrame
+    predictions: pl.DataFrame
     grades: pl.DataFrame
     settings: TrackSettings
 
 
 def signature(metrics: Mapping[str, Any]) -> dict[str, str]:
+    """Labels fit one set of answers only, so two files of them count as one judge."""
     parts = re.split(r"(?:^| )(data|system|prompt|judge|reviews|floors)=", metrics["signature"])
-    return dict(zip(parts[1::2], parts[2::2], strict=True))
+    found = dict(zip(parts[1::2], parts[2::2], strict=True))
+    if found.get("judge", "").startswith("labels@"):
+        found |= {"judge": "labels", "reviews": found["judge"] + found.get("reviews", "")}
+    return found
 
 
 def causes(base: Mapping[str, Any], head: Mapping[str, Any]) -> list[str]:
     """What their signatures say has changed."""
     old, new = signature(base), signature(head)
-    # Only a model's version names who answered, or has a prompt beside it.
     system = "model" if "prompt" in old or "prompt" in new else "tool version"
     names = {"data": "dataset", "system": system, "reviews": "labels"}
-    return [names.get(part, part) for part in old | new if old.get(part) != new.get(part)]
+    parts = [part for part in old | new if old.get(part) != new.get(part)]
+    return [names.get(part, part) for part in parts if part != "reviews" or "judge" not in parts]
 
 
-def _sort_out(track: Track[Any], base: pl.DataFrame, head: pl.DataFrame) -> dict[str, list[str]]:
-    """Each case's id, under what became of the case."""
-    old, new = (
-        cases.select(
-            "case_id",
-            asked=pl.struct(*track.inputs).struct.json_encode(),
-            truth=pl.struct("cluster", *track.truth).struct.json_encode(),
+def _among(ids: Iterable[str], column: str = "case_id") -> pl.Expr:
+    return pl.col(column).is_in(pl.lit(list(ids), pl.List(pl.String)))
+
+
+def _fates(track: Track[Any], base: Side, head: Side) -> dict[str, list[str]]:
+    """The ids of the cases that are not alike on both sides, by how they differ."""
+    if base.cases.equals(head.cases) and not track.given:
+        return {}
+    key, sides = track.inputs[0], []
+    for side in (base, head):
+        given = side.predictions.select(key, *track.given).unique(key)
+        cases = side.cases.join(given, key, "left") if track.given else side.cases
+        asked, truth = (
+            pl.struct(*dict.fromkeys(columns)).struct.json_encode()
+            for columns in (track.inputs, ["cluster", *track.truth])
         )
-        for cases in (base, head)
+        sides.append(cases.select("case_id", "cluster", *track.given, asked=asked, truth=truth))
+
+    def differ(*columns: str) -> pl.Expr:
+        return pl.any_horizontal(pl.col(it) != pl.col(f"{it}_right") for it in columns)
+
+    fate = pl.coalesce(
+        pl.when(pl.col("asked").is_null()).then(pl.lit("added")),
+        pl.when(pl.col("asked_right").is_null()).then(pl.lit("removed")),
+        pl.when(differ("asked", *track.given)).then(pl.lit("edited")),
+        pl.when(differ("truth")).then(pl.lit("relabelled")),
     )
-    fate = (
-        pl.when(pl.col("asked").is_null())
-        .then(pl.lit("added"))
-        .when(pl.col("asked_right").is_null())
-        .then(pl.lit("removed"))
-        .when(pl.col("asked") != pl.col("asked_right"))
-        .then(pl.lit("edited"))
-        .when(pl.col("truth") != pl.col("truth_right"))
-        .then(pl.lit("relabelled"))
-        .otherwise(pl.lit("kept"))
+    both = sides[0].join(sides[1], "case_id", "full", coalesce=True)
+    both = both.select("case_id", pl.coalesce("cluster", "cluster_right"), fate=fate)
+    if track.entangled:
+        beside = pl.when(pl.col("fate").is_not_null().any().over("cluster"))
+        both = both.with_columns(pl.col("fate").fill_null(beside.then(pl.lit("relabelled"))))
+    return dict(both.drop_nulls("fate").group_by("fate").agg(pl.col("case_id").sort()).iter_rows())
+
+
+def _rejudged(track: Track[Any], base: Side, head: Side) -> set[str]:
+    """The cases that flipped although the system's answer to them is as it was."""
+    key = track.inputs[0]
+    old, new = (
+        side.predictions.group_by(key).agg(said=pl.struct(pl.all()).struct.json_encode())
+        for side in (base, head)
     )
-    both = old.join(new, "case_id", "full", coalesce=True)
-    return dict(both.group_by(fate).agg(pl.col("case_id").sort()).iter_rows())
+    steady = head.cases.join(old.join(new, [key, "said"]), key, "semi")["case_id"]
+    found = flips(base.grades, head.grades, track.item)
+    return {*found["fixed"], *found["broken"]} & set(steady)
 
 
 def kept_grades(
-    track: Track[Any], base: Side, head: Side
+    track: Track[Any], base: Side, head: Side, labels_differ: bool
 ) -> tuple[dict[str, list[str]], pl.DataFrame, pl.DataFrame]:
     """The cases that differ, and both sides' grades on the others."""
-    if base.cases.equals(head.cases):
-        return {}, base.grades, head.grades
-    fates = _sort_out(track, base.cases, head.cases)
-    kept = pl.col("case_id").is_in(pl.lit(fates.pop("kept", []), pl.List(pl.String)))
+    fates = _fates(track, base, head)
+    apart = {case for cases in fates.values() for case in cases}
+    if labels_differ and (rejudged := _rejudged(track, base, head) - apart):
+        fates["relabelled"] = sorted({*fates.get("relabelled", ()), *rejudged})
+        apart |= rejudged
+    if not apart:
+        return fates, base.grades, head.grades
     # A grade that is of no case stands only while its whole cluster is as it was.
-    moved = pl.concat(side.cases.filter(~kept)["cluster"] for side in (base, head))
-    keep = kept.fill_null(~pl.col("cluster").is_in(moved.implode()))
+    moved = pl.concat(side.cases.filter(_among(apart))["cluster"] for side in (base, head))
+    keep = ~_among(apart).fill_null(_among(moved, "cluster"))
     return fates, base.grades.filter(keep), head.grades.filter(keep)
 
 
 def compare(track: Track[Any], outline: Comparison, base: Side, head: Side) -> Comparison:
     """`outline`, filled in. What is tested stays `unclear` until it is `decided`."""
-    fates, old, new = kept_grades(track, base, head)
     why = [cause for cause in causes(outline.base, outline.head) if cause != "dataset"]
+    fates, old, new = kept_grades(track, base, head, "labels" in why)
     why += ["dataset"] * bool(fates.keys() - {"relabelled"}) + ["labels"] * ("relabelled" in fates)
-    outline = replace(outline, why=list(dict.fromkeys(why)), cases=fates)
+    if "repeat" in new and base.grades["repeat"].max() != head.grades["repeat"].max():
+        why.append("repeats")
+    outline = replace(outline, why=list(dict.fromkeys(why)), cases=fates, grades=(old, new))
     if new.is_empty():
         return replace(outline, note="No case is the same on both sides.")
-    flipped = flips(old, new)
+    flipped = {how: ids for how, ids in flips(old, new, track.item).items() if ids}
     (metric,) = (it for it in track.metrics(head.settings, head.cases) if it.name == track.primary)
     change = Measured(track, old, base.settings).change(Measured(track, new, head.settings), metric)
-    cases = fates | {"fixed": flipped.fixed, "broken": flipped.broken}
-    result = replace(outline, change=change, cases=cases)
-    moved = change.delta is None or abs(change.delta) > 1e-12
-    if "judge" in why or ("floors" in why and moved):
-        note = "The judges differ." if "judge" in why else "The rules of scoring differ."
-        return replace(result, change=Change(change.delta), note=note)
+    result = replace(outline, change=change, cases={"fixed": [], "broken": []} | flipped | fates)
+    if "judge" in why:
+        return replace(result, change=Change(change.delta), note="The judges differ.")
     if change.delta is None:
         return replace(result, note=f"On one side {track.primary} is unknown or undefined.")
-    same = not moved and ("floors" in why or not (flipped.fixed or flipped.broken))
+    same = abs(change.delta) < 1e-12 and not flipped
     return replace(result, verdict=Finding.SAME if same else Finding.UNCLEAR)
 
 

@@ -1,8 +1,12 @@
 """What `secgauge diff` compares: two revisions, two run folders, or two systems."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+
+import polars as pl
 
 from secgauge import tracks
 from secgauge.core.errors import BadInput
@@ -13,8 +17,9 @@ from secgauge.pipeline.params import PARAMS
 from secgauge.pipeline.revisions import Revision, Stored, commit_of, fitting, run_folder
 from secgauge.report.comparison import Comparison, Finding, decided
 from secgauge.stats.paired import Change
+from secgauge.tracks.track import Evidence, Track
 
-_NEEDED = ("grades", "cases", "board")
+_NEEDED = ("grades", "cases", "predictions", "board")
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,8 @@ def diff(base: str, head: str | None) -> Diff:
     old, new = Revision(base), Revision(head)
     if head is None:
         refuse_stale()
+    elif not new.params_are_locked():
+        raise BadInput(f"{head} has a {PARAMS} that was not run; run `dvc repro` there, and commit")
     before, after = old.results(), new.results()
     pairs = [compared(before.get(name), after.get(name)) for name in sorted(before | after)]
     return Diff(old.name, new.name, decided(pairs), (old, new))
@@ -76,7 +83,10 @@ def _two_systems(base: str, head: str) -> Iterator[Comparison]:
 def side(stored: Stored) -> Side:
     given = stored.board()["settings"] | {"datasets": {}, "systems": {}}
     settings = validate(tracks.settings_model(stored.track), given, str(stored.paths["board"]))
-    return Side(stored.table("cases").frame, stored.table("grades").frame, settings)
+    cases, predictions, grades = (
+        stored.table(it).frame for it in ("cases", "predictions", "grades")
+    )
+    return Side(cases, predictions, grades, settings)
 
 
 def compared(base: Stored | None, head: Stored | None) -> Comparison:
@@ -90,10 +100,39 @@ def compared(base: Stored | None, head: Stored | None) -> Comparison:
     unread = [each for each in (base, head) if not all(map(each.content, _NEEDED))]
     if unread:
         return _by_metrics(result, "base" if unread[0] is base else "head")
-    result = compare(track, result, side(base), side(head))
-    if not result.why and result.verdict is Finding.UNCLEAR:
-        return replace(result, why=["answers" if base.code == head.code else "secgauge's code"])
-    return result
+    old, new = side(base), side(head)
+    result = replace(result, same_answers=old.predictions.equals(new.predictions))
+    as_stored = compare(track, result, old, new)
+    if "floors" in as_stored.why:
+        return _under_new_floors(track, as_stored, (base, old), (head, new))
+    if not as_stored.why and as_stored.verdict is Finding.UNCLEAR:
+        return replace(as_stored, why=["answers" if base.code == head.code else "secgauge's code"])
+    return as_stored
+
+
+def _under_new_floors(
+    track: Track[Any], as_stored: Comparison, base: tuple[Stored, Side], head: tuple[Stored, Side]
+) -> Comparison:
+    """New rules of scoring make no system better or worse, so both are held to the same ones."""
+    delta, settings = as_stored.change.delta, head[1].settings
+    if as_stored.same_answers and delta is not None and abs(delta) < 1e-12:
+        return replace(as_stored, verdict=Finding.SAME)
+
+    def regraded(stored: Stored, side: Side) -> pl.DataFrame:
+        verdicts = stored.table("verdicts").frame if track.judging else None
+        grades = track.grade(Evidence(side.cases, side.predictions, verdicts), settings)
+        return grades.sort(track.grades.key)
+
+    # The head's own grades show whether the stored settings and this code are all that it took.
+    with suppress(BadInput):
+        if not as_stored.same_answers and regraded(*head)["loss"].equals(head[1].grades["loss"]):
+            again = replace(base[1], grades=regraded(*base), settings=settings)
+            note = "For the change, the base was scored again under the head's floors."
+            return compare(
+                track, replace(as_stored, note=note, verdict=Finding.INCOMPARABLE), again, head[1]
+            )
+    note = "The rules of scoring differ."
+    return replace(as_stored, verdict=Finding.INCOMPARABLE, change=Change(delta), note=note)
 
 
 def _by_metrics(result: Comparison, lacking: str) -> Comparison:

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from secgauge import tracks
 from secgauge.core.errors import BadInput
 from secgauge.core.files import read_text
 from secgauge.core.tables import parse_table, read_table
@@ -82,11 +83,11 @@ class Committed:
         if base is None:
             unknown = "To name the cases, `dvc push` the committed grades; they could not be read."
             return unknown if changed else ""
-        found = flips(parse_table(base, name).frame, read_table(folder / name).frame)
+        found = flips(
+            parse_table(base, name).frame, read_table(folder / name).frame, tracks.load(track).item
+        )
         return " ".join(
-            f"{how.capitalize()}: {some(cases, private)}."
-            for how, cases in vars(found).items()
-            if cases
+            f"{how.capitalize()}: {some(cases, private)}." for how, cases in found.items() if cases
         )
 
 

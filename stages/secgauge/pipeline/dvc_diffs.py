@@ -12,9 +12,19 @@ def dvc_diffs(base: Revision, head: Revision) -> dict[str, Grid]:
     revisions = {"a_rev": base.commit, "b_rev": head.commit or "workspace"}
     with Repo() as repo:
         metrics, params = repo.metrics.diff(**revisions), repo.params.diff(**revisions)
+    private = tuple(
+        f"{each.track}.datasets.{each.dataset}."
+        for side in (base, head)
+        for each in side.results().values()
+        if each.private
+    )
+    changed = [
+        [*row[:2], "private", "private"] if str(row[1]).startswith(private) else row
+        for row in _rows(params)
+    ]
     return {
         "dvc metrics diff": Grid(["file", "metric", "base", "head"], _rows(metrics)),
-        "dvc params diff": Grid(["file", "param", "base", "head"], _rows(params)),
+        "dvc params diff": Grid(["file", "param", "base", "head"], changed),
     }
 
 

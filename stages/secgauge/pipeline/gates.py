@@ -8,12 +8,13 @@ import polars as pl
 from secgauge import tracks
 from secgauge.core.errors import BadInput, suggest
 from secgauge.core.status import Status
-from secgauge.pipeline.comparing import kept_grades
-from secgauge.pipeline.diffing import compared, side
+from secgauge.pipeline.diffing import compared
 from secgauge.pipeline.params import PARAMS
 from secgauge.pipeline.revisions import Revision, Stored, git
 from secgauge.report.comparison import Comparison, Finding, decided
+from secgauge.report.flips import flips
 from secgauge.report.markdown import show, some
+from secgauge.stats.intervals import MIN_CLUSTERS
 from secgauge.tracks.settings import Gate, TrackSettings
 
 
@@ -35,21 +36,36 @@ def hold_gates(params: Mapping[str, TrackSettings], base: str | None) -> Iterato
             continue
         if gate.metric and (problem := _out_of_bounds(gate, stored, where)):
             yield True, f"{stored.name} {problem}."
+        if gate.no_regression and stored.metrics["clusters"] < MIN_CLUSTERS:
+            raise BadInput(
+                f"{where}: no_regression needs {MIN_CLUSTERS} clusters, and {stored.dataset} has "
+                f"{stored.metrics['clusters']}; use `no_new`"
+            )
         if gate.no_regression or gate.no_new:
             relative.append((where, gate, stored))
     names = sorted({stored.name for _, _, stored in relative})
     found = decided([compared(before().get(name), head[name]) for name in names])
     for where, gate, stored in relative:
-        comparison, rule = found[names.index(stored.name)], _rule(gate, stored, where)
-        if comparison.verdict is Finding.INCOMPARABLE:
-            yield comparison.unread, f"{stored.name} was not held to its base. {comparison.note}"
-            continue
-        if gate.no_regression and comparison.verdict is Finding.WORSE:
-            yield True, _regression(comparison)
-        old = before()[stored.name]
-        if rule is not None and old.content("grades") and (cases := _newly(rule, old, stored)):
+        yield from _against_base(gate, found[names.index(stored.name)], _rule(gate, stored, where))
+
+
+def _against_base(
+    gate: Gate, found: Comparison, rule: pl.Expr | None
+) -> Iterator[tuple[bool, str]]:
+    if found.verdict is Finding.INCOMPARABLE:
+        harmless = found.same_answers or not found.base
+        remedy = "" if harmless or found.unread else " Change the system and its measure apart."
+        yield not harmless, f"{found.name} was not held to its base. {found.note}{remedy}"
+        return
+    if gate.no_regression and found.verdict is Finding.WORSE:
+        yield True, _regression(found)
+    if gate.no_regression and found.verdict is Finding.UNCLEAR and not found.change.interval:
+        yield True, f"{found.name} cannot be tested for a regression. {found.note}"
+    if rule is not None and found.grades and not found.same_answers:
+        newly = flips(*found.grades, tracks.load(found.track).item, rule.fill_null(False))
+        if cases := newly["broken"] + newly["noisier"]:
             what = " and ".join(f"{key} {show(value)}" for key, value in gate.no_new.items())
-            yield True, f"{stored.name} newly has {what} in {some(cases, comparison.private)}."
+            yield True, f"{found.name} newly has {what} in {some(cases, found.private)}."
 
 
 def _gated(
@@ -112,17 +128,11 @@ def _check_words(column: str, words: list[str], stored: Stored, where: str) -> N
     track, values = tracks.load(stored.track), stored.table("grades").frame[column]
     values = values.explode() if values.dtype == pl.List else values
     seen = set(values.drop_nulls().cast(pl.String).str.to_lowercase())
-    known = {"true", "false"} if values.dtype == pl.Boolean else {*seen, *track.vocabulary, *Status}
+    known = (
+        {"true", "false"}
+        if values.dtype == pl.Boolean
+        else {*seen, *{"status": list(Status), **track.vocabulary}.get(column, ())}
+    )
     for word in sorted(set(words) - known):
         remedy = "correct it" if stored.private else suggest(word, known)
         raise BadInput(f"{where}: no_new: no grade can have {column} {word!r}; {remedy}")
-
-
-def _newly(rule: pl.Expr, base: Stored, head: Stored) -> list[str]:
-    """The cases, of those that both sides have alike, with more such grades than before."""
-    _, *grades = kept_grades(tracks.load(head.track), side(base), side(head))
-    old, new = (
-        each.filter(rule).group_by(case=pl.coalesce("case_id", "cluster")).len() for each in grades
-    )
-    both = new.join(old, "case", "left")
-    return sorted(both.filter(pl.col("len") > pl.col("len_right").fill_null(0))["case"])

@@ -38,11 +38,12 @@ def run(track: Track[Any], settings: TrackSettings, runner: Runner, out: Path) -
         name: _score(track, each, cases, scorer, settings, runner) for name, each in systems.items()
     }
     scores = {name: score for name, (score, _, _) in made.items()}
-    boards = Boards(track, settings, dataset.path.name, cases.frame, scores, settings.baseline)
+    frames = {name: frame for name, (_, frame, _) in made.items()}
+    boards = Boards(track, settings, dataset.path.name, cases.frame, frames, scores)
     board = boards.completed(scorer.scoreboard(f"{track.name}: {dataset.path.name}", scores))
     files: dict[str, bytes] = {"report.md": board.markdown().encode()}
-    for name, (score, predictions, own) in made.items():
-        own |= score.files | boards.pages(name, predictions)
+    for name, (score, _, own) in made.items():
+        own |= score.files | boards.pages(name)
         own |= {BOARD: boards.stored(board, own=name), "metrics.json": json_bytes(score.values)}
         folder = f"{name}/" if name == settings.baseline else ""
         files |= {folder + file: content for file, content in own.items() if content}

@@ -54,9 +54,15 @@ class Stored:
         return parse_table(self._needed(part), self.paths[part])
 
     def board(self) -> dict[str, Any]:
-        board = _json_object(self._needed("board"), self.paths["board"])
-        check_format(board["format"], BOARD_FORMAT, self.paths["board"])
-        return board
+        return _board(self._needed("board"), self.paths["board"])
+
+
+def _board(content: bytes, name: object) -> dict[str, Any]:
+    board = _json_object(content, name)
+    if not isinstance(board.get("format"), int):
+        raise BadInput(f"{name} was not written by secgauge; check the path")
+    check_format(board["format"], BOARD_FORMAT, name)
+    return board
 
 
 def _json_object(content: bytes, name: object) -> dict[str, Any]:
@@ -105,9 +111,17 @@ class Revision:
     def _output(self, path: Path) -> bytes | None:
         return (None if self.commit else _from_disk(path)) or self.locked().read(path)
 
+    def _params(self) -> dict[str, Any]:
+        params = read_yaml(self.text(PARAMS) or "{}", f"{PARAMS} of {self.name}")
+        return params if isinstance(params, dict) else {}
+
+    def params_are_locked(self) -> bool:
+        locked = self.locked().stages.get("plan", {}).get("params", {}).get(str(PARAMS))
+        return bool(locked == self._params())
+
     def results(self) -> dict[str, Stored]:
         """By TRACK/DATASET/SYSTEM."""
-        params = read_yaml(self.text(PARAMS) or "{}", f"{PARAMS} of {self.name}")
+        params = self._params()
         plan = self.locked().stages.get("plan", {})
         code = [
             dep.get("md5") for dep in plan.get("deps", []) if not dep["path"].startswith("data/")
@@ -117,7 +131,7 @@ class Revision:
             if len(path.parts) != 4 or "." in path.stem or path.parts[1] not in tracks.TRACKS:
                 continue
             track, dataset, system = *path.parts[1:3], path.stem
-            entry = params.get(track, {}).get("datasets", {}).get(dataset)
+            entry = ((params.get(track) or {}).get("datasets") or {}).get(dataset)
             # A dataset that params.yaml no longer has may have been private.
             private = entry is None or bool(entry.get("private"))
             metrics = _json_object((self.text(path) or "").encode(), f"{path} of {self.name}")
@@ -149,7 +163,7 @@ def run_folder(folder: Path) -> Stored | None:
     board, metrics = (_from_disk(folder / name) for name in (BOARD, "metrics.json"))
     if board is None or metrics is None:
         return None
-    about = _json_object(board, folder / BOARD)
+    about = _board(board, folder / BOARD)
     parts = ("cases", "predictions", "verdicts", "grades", "breakdown")
     paths = {part: folder / f"{part}.parquet" for part in parts} | {"board": folder / BOARD}
     values = _json_object(metrics, folder / "metrics.json")

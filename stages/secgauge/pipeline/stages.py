@@ -91,12 +91,11 @@ class Stages:
                 )
                 for name, table in predictions.items()
             }
-            boards = Boards(
-                self.track, self.settings, dataset, cases.frame, scores, self.settings.baseline
-            )
+            frames = {name: table.frame for name, table in predictions.items()}
+            boards = Boards(self.track, self.settings, dataset, cases.frame, frames, scores)
             for name, score in scores.items():
                 metrics[f"{dataset}/{name}.json"] = json_bytes(score.headline)
-                own = score.files | boards.pages(name, predictions[name].frame)
+                own = score.files | boards.pages(name)
                 files[entry.private].update({f"{dataset}/{name}/{k}": v for k, v in own.items()})
             for name, values in scorer.controls.items():
                 # No system's name has a dot.

@@ -61,7 +61,7 @@ def remarks(each: Comparison) -> Iterator[str]:
     for how in CASE_LISTS:
         if cases := each.cases.get(how):
             yield f"{how.capitalize()}: {some(cases, each.private)}."
-    if each.change.delta is not None and each.cases.keys() - {"fixed", "broken"}:
+    if each.change.delta is not None and each.cases.keys() & set(CASE_LISTS[4:]):
         yield "The change is over the cases that both sides have alike."
     if each.cost_change:
         before, after = (side["cost_usd"] for side in (each.base, each.head))

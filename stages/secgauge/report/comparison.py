@@ -5,10 +5,12 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
+import polars as pl
+
 from secgauge.stats.intervals import MIN_CLUSTERS
 from secgauge.stats.paired import ALPHA, Change, holm
 
-CASE_LISTS = ("broken", "fixed", "added", "removed", "relabelled", "edited")
+CASE_LISTS = ("broken", "fixed", "noisier", "quieter", "added", "removed", "relabelled", "edited")
 
 
 class Finding(StrEnum):
@@ -40,7 +42,11 @@ class Comparison:
     note: str | None = None
     unread: bool = False
     """Whether grades that it needed could not be found."""
+    same_answers: bool = False
+    """Whether the system answered just as before, so that any change is one of scoring."""
     cases: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    grades: tuple[pl.DataFrame, pl.DataFrame] | None = None
+    """Those that were compared."""
 
     @property
     def name(self) -> str:
@@ -68,6 +74,7 @@ class Comparison:
             },
             "why": list(self.why),
             "note": self.note,
+            "unread": self.unread,
             "cost_change_usd": self.cost_change,
             **{name: None if self.private else each for name, each in lists.items()},
             "counts": {name: len(each) for name, each in lists.items()},

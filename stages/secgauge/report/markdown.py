@@ -8,7 +8,9 @@ from dataclasses import dataclass
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![^\W_])_|_(?![^\W_])")
 # What a git host makes a mention, a reference or a link of, unless an unseen character follows.
-_LINKING = re.compile(r"@|[#!](?=\d)|:(?=//)|\bwww(?=\.)", re.IGNORECASE)
+_LINKING = re.compile(
+    r"@|[#!](?=\d)|:(?=//)|\bwww(?=\.)|\bgh-(?=\d)|(?<!\w):(?=[\w+-]+:)", re.IGNORECASE
+)
 
 
 def printable(text: str) -> str:

@@ -1,7 +1,7 @@
 """What a track gives the pipeline, which does everything else."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -105,8 +105,12 @@ class Track(Generic[S]):
     charts: Callable[[Mapping[str, Any], pl.DataFrame, S], Iterable[Chart]] = (
         lambda metrics, grades, settings: ()
     )
-    vocabulary: Collection[str] = ()
-    """The outcomes that a gate can name even while no grade has them."""
+    entangled: bool = False
+    """Whether a case's grade depends on the other cases of its cluster."""
+    given: Sequence[str] = ()
+    """The columns of predictions that record an input which the case leaves open."""
+    vocabulary: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By column, the values that a gate can name even while no grade has them."""
     secret: Collection[str] = ()
     """The columns that may hold secret values, and that no report shows."""
     pages: Callable[[pl.DataFrame, pl.DataFrame, pl.DataFrame | None], Mapping[str, str]] = (

@@ -86,8 +86,12 @@ async function caseBrowser(data) {
     const opening = (n) => ({
       tabindex: 0,
       onclick: () => open(page[n]),
-      onkeyup: (event) => event.key === " " && open(page[n]),
-      onkeydown: (event) => event.key === "Enter" && open(page[n]),
+      onkeydown: (event) => {
+        if (event.key !== "Enter" && event.key !== " ") return;
+        // The same stroke would go on to press the dialog's Close.
+        event.preventDefault();
+        open(page[n]);
+      },
     });
     list.replaceChildren(table({ header: ["system", ...data.columns], rows: cells }, opening));
     const turner = (text, to) =>

@@ -17,7 +17,10 @@ TRACK = Track(
     grade=grade.grade,
     tally=metrics.tally,
     metrics=metrics.metrics,
-    vocabulary=[*grade.FAILURE_MODES, "low", "moderate", "high", "critical"],
+    vocabulary={
+        "failure_modes": grade.FAILURE_MODES,
+        **dict.fromkeys(("severity", "answered_severity"), ("low", "moderate", "high", "critical")),
+    },
     primary="triage_cost",
     lower_is_better=True,
     slices=grade.SLICES,

@@ -14,9 +14,9 @@ from pathlib import Path
 
 from secgauge.core.errors import BadInput, Incomplete
 from secgauge.core.files import read_text
-from secgauge.providers.child import child, find_program
+from secgauge.providers.child import child, end_group, find_program
 from secgauge.runner.remote import Folder
-from secgauge.tracks.contest.findings import Finding, parse_report
+from secgauge.tracks.contest.findings import Audit, parse_report
 from secgauge.tracks.contest.settings import Auditor, Opencode
 from secgauge.tracks.contest.vigilo import FOLDER, vigilo_findings
 
@@ -40,8 +40,8 @@ class Failed:
     """It may have been paid for, so what it wrote is kept for its user."""
 
 
-Audited = tuple[list[Finding], float | None]
-"""The findings, and the cost if the auditor states it."""
+Audited = tuple[Audit, float | None]
+"""With the cost, if the auditor states it."""
 
 
 async def audit(system: Auditor | Opencode, contest: str, code: Folder) -> Audited | Failed:
@@ -81,9 +81,9 @@ async def _audit(system: Auditor | Opencode, contest: str, code: Path) -> Audite
         if report.is_file():
             # The temporary folder would make every run's findings differ.
             text = re.sub(rf"(file://)?{re.escape(str(code))}/", "", read_text(report))
-            return parse_report(_redacted(text), "its report"), cost
+            return parse_report(_redacted(text), "its report", contest), cost
         if (code / FOLDER).is_dir():
-            return vigilo_findings(code / FOLDER, _redacted), cost
+            return Audit(contest=contest, findings=vigilo_findings(code / FOLDER, _redacted)), cost
     except BadInput as error:
         raise Incomplete(str(error)) from None
     raise Incomplete(f"the auditor left neither a report nor {FOLDER}")
@@ -152,6 +152,7 @@ async def _run(
         assert it.stdin and it.stdout
         it.stdin.write(prompt.encode())
         it.stdin.close()
+        reaper = asyncio.create_task(_end_leftovers(it))
         try:
             async with asyncio.timeout_at(deadline) as limit:
                 async for raw in it.stdout:
@@ -163,7 +164,16 @@ async def _run(
         except TimeoutError:
             if not done:
                 raise Incomplete(f"the auditor passed its `timeout` of {seconds:g} s") from None
+        finally:
+            reaper.cancel()
     return it.returncode, last[:300]
+
+
+async def _end_leftovers(process: asyncio.subprocess.Process) -> None:
+    """What it left running holds its output open, and `wait` waits for that too."""
+    while process.returncode is None:
+        await asyncio.sleep(0.2)
+    end_group(process)
 
 
 def _redacted(text: str) -> str:

@@ -98,9 +98,8 @@ class Audits:
             if isinstance(outcome, Failed):
                 raise Incomplete(outcome.cause + self._keep(outcome.written, keys[name]))
             found, cost = outcome
-            findings = [each.model_dump() for each in sorted(found, key=lambda each: each.id)]
-            row = {"status": Status.OK, "findings": findings, "cost_usd": cost}
-            self._lines[keys[name]] = encode(keys[name], None, row | code.facts(findings))
+            row: Row = found.prediction() | {"cost_usd": cost}
+            self._lines[keys[name]] = encode(keys[name], None, row | code.facts(row["findings"]))
             self._journal.append(self._lines[keys[name]])
             return row
 
@@ -119,6 +118,8 @@ class Audits:
             Export(self._identity, {k: v for k, v in self._lines.items() if k in self._used})
         )
 
-    def version(self) -> str:
-        model = self._identity.get("model")
-        return f"{self._system.kind}{f':{model}' if model else ''}@{short(digest(self._identity))}"
+    def signature(self) -> Row:
+        rest = dict(self._identity)
+        prompt, model = rest.pop("prompt", None), rest.get("model")
+        version = f"{self._system.kind}{f':{model}' if model else ''}@{short(digest(rest))}"
+        return {"version": version, "prompt": prompt and short(prompt)}

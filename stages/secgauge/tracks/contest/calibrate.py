@@ -17,7 +17,7 @@ def calibrate(
 ) -> dict[str, float | None]:
     predictions = trial.predictions()
     labels = VERDICTS.frame(
-        read_labels(trial.labels, audited_contests(Evidence(trial.cases, predictions)))
+        read_labels(trial.labels, audited_contests(Evidence(trial.cases, predictions)), settings)
     )
     # Whole contests, so that the judge is asked just what a run would ask it.
     labelled = pl.col("contest").is_in(labels["contest"].implode())

@@ -20,6 +20,8 @@ from secgauge.core.records import (
     read_records,
     unique,
 )
+from secgauge.core.status import Status
+from secgauge.core.tables import Row
 from secgauge.tracks.contest.cases import Severity
 
 _LEVELS = {"error": "high", "warning": "medium", "note": "low", "none": "informational"}
@@ -55,20 +57,26 @@ class Audit(Record):
     findings: list[Finding]
     files_analyzed: int | None = None
     error: MaybeFilled = None
+    unread: list[str] = []
+    """The files that the auditor says it could not read."""
 
     @property
     def failed(self) -> bool:
         return self.error is not None or self.files_analyzed == 0
 
+    def prediction(self) -> Row:
+        findings = [each.model_dump() for each in sorted(self.findings, key=lambda each: each.id)]
+        return {"status": Status.SKIPPED if self.unread else Status.OK, "findings": findings}
 
-def parse_report(text: str, name: object) -> list[Finding]:
+
+def parse_report(text: str, name: object, contest: str) -> Audit:
     """One contest's audit, as SARIF or as an object with `findings`."""
     report = parse_document(text, name, _Report)
     if report.runs is not None:
-        return list(_sarif_findings(sarif.parse_sarif(text, name)))
+        return _from_sarif(sarif.parse_sarif(text, name), contest)
     if report.error or report.findings is None:
         raise BadInput(f"{name}: {report.error or 'has neither `findings` nor `runs`'}")
-    return _distinct(report.findings, str(name))
+    return Audit(contest=contest, findings=_distinct(report.findings, str(name)))
 
 
 def _distinct(findings: list[Finding], where: str) -> list[Finding]:
@@ -91,10 +99,13 @@ def read_audits(path: Path) -> dict[str, Audit]:
 def _audits(path: Path) -> Iterator[Placed[Audit]]:
     for file in files_in(path, ".json", ".jsonl", ".sarif"):
         if file.suffix.lower() == ".sarif":
-            findings = _sarif_findings(sarif.read_sarif(file))
-            yield str(file), Audit(contest=file.stem, findings=list(findings))
+            yield str(file), _from_sarif(sarif.read_sarif(file), file.stem)
         else:
             yield from read_records(file, Audit)
+
+
+def _from_sarif(log: sarif.Log, contest: str) -> Audit:
+    return Audit(contest=contest, findings=list(_sarif_findings(log)), unread=log.unread)
 
 
 def _sarif_findings(log: sarif.Log) -> Iterator[Finding]:

@@ -34,6 +34,7 @@ GRADES = Schema(
         ("title", pa.string()),
         ("reason", pa.string()),
         ("auditor", pa.string()),
+        ("finding", pa.string()),
     ],
 )
 
@@ -81,7 +82,13 @@ def _rows(
     verdicts = {pair: Verdict(match["verdict"] or Verdict.EXACT) for pair, match in found.items()}
     weights = {t["truth_id"]: getattr(settings.weights, t["severity"]) for t in contest.truths}
     taken = dict(assign(verdicts, weights, settings.weights.partial))
-    auditors = {finding["id"]: finding["auditor"] for finding in contest.findings}
+    told = {
+        each["id"]: {
+            "auditor": each["auditor"],
+            "finding": "\n\n".join(filter(None, [each["title"], each["description"]])),
+        }
+        for each in contest.findings
+    }
     credit = {Outcome.EXACT: 1.0, Outcome.PARTIAL: settings.weights.partial, Outcome.MISSED: 0.0}
     for truth in contest.truths:
         truth_id = truth["truth_id"]
@@ -90,7 +97,7 @@ def _rows(
         if truth_id in taken:
             pair = (truth_id, taken[truth_id])
             row |= {"finding_id": pair[1], "verdict": Outcome(verdicts[pair].value)}
-            row |= {"reason": _reason(found[pair]), "auditor": auditors[pair[1]]}
+            row |= {"reason": _reason(found[pair])} | told[pair[1]]
         if truth_id in judged:
             row["loss"] = max(row["weight"], _MINOR_LOSS) * (1 - credit[row["verdict"]])
         else:
@@ -105,7 +112,7 @@ def _rows(
             outcome = _extra(finding, matching, len(judged) == len(contest.truths))
             row = {"finding_id": finding["id"], "verdict": outcome, "status": Status.OK}
             row["loss"] = _MINOR_LOSS if outcome is Outcome.FALSE_POSITIVE else 0.0
-            yield row | {key: finding[key] for key in ("severity", "title", "auditor")}
+            yield row | {key: finding[key] for key in ("severity", "title")} | told[finding["id"]]
 
 
 def _reason(match: Row) -> str | None:

@@ -1,5 +1,6 @@
 """Reading contests from our own JSONL, or from ScaBench, which names the keys otherwise."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -56,7 +57,7 @@ def read(dataset: Dataset, settings: ContestSettings) -> Iterator[Placed[Row]]:
     else:
         records = read_records(dataset.path, ContestRecord)
     for where, contest in unique(records, lambda contest: contest.id):
-        codebases = [_pinned(codebase) for codebase in contest.codebases]
+        codebases = [_pinned(codebase, dataset.path, where) for codebase in contest.codebases]
         for number, truth in enumerate(contest.truths, 1):
             row = {
                 "case_id": f"{contest.id}/{truth.id}",
@@ -72,11 +73,18 @@ def read(dataset: Dataset, settings: ContestSettings) -> Iterator[Placed[Row]]:
             yield f"{where}, truth {number}", row
 
 
-def _pinned(codebase: Codebase) -> Row:
+def _pinned(codebase: Codebase, dataset: Path, where: str) -> Row:
     """A folder that is no repository has its content's digest for a commit."""
     address = codebase.repository
-    commit = digest_path(Path(address)) if is_plain_folder(address) else codebase.commit
-    return {"repository": address, "commit": commit}
+    if re.match(r"https?://[^/]*@|\w+://[^/]*:[^/]*@", address, re.IGNORECASE):
+        raise BadInput(f"{where}: a repository's address holds a login; leave that to git's helper")
+    if not is_plain_folder(address):
+        return codebase.model_dump()
+    if codebase.commit:
+        raise BadInput(f"{where}: {address} has no commits; name the root of its repository")
+    if dataset.resolve().is_relative_to(Path(address).resolve()):
+        raise BadInput(f"{where}: an auditor would find the truths in {address}; move them out")
+    return {"repository": address, "commit": digest_path(Path(address))}
 
 
 def folders(cases: pl.DataFrame) -> set[Path]:

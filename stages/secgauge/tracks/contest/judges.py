@@ -38,7 +38,9 @@ VERDICTS = Schema(
 
 def judge(kind: Judge, evidence: Evidence, settings: ContestSettings, runner: Runner) -> Output:
     audited, system = audited_contests(evidence), evidence.system
-    reviewed = VERDICTS.frame(read_labels(system.reviews, audited) if system.reviews else [])
+    reviewed = VERDICTS.frame(
+        read_labels(system.reviews, audited, settings) if system.reviews else []
+    )
     output = verdicts_of(kind, audited, settings, runner)
     if system.reviews is None:
         return output
@@ -57,7 +59,7 @@ def verdicts_of(
         return local_output(VERDICTS.frame(rows), "offline", "estimate")
     if isinstance(kind, Labels):
         version = f"labels@{short(digest_path(kind.path))}"
-        return local_output(VERDICTS.frame(read_labels(kind.path, audited)), version)
+        return local_output(VERDICTS.frame(read_labels(kind.path, audited, settings)), version)
     model = ModelJudge(kind, settings, runner)
     output = model_output(VERDICTS.frame(model.judge(audited)), model.session, model.prompt)
     about = dict(output.table.about)

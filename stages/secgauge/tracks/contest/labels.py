@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-from secgauge.core.errors import BadInput
+from secgauge.core.errors import BadInput, suggest
 from secgauge.core.records import Filled, MaybeFilled, Record, read_records, unique
 from secgauge.core.tables import Row
 from secgauge.core.validation import Folded
 from secgauge.judge.verdicts import Verdict
 from secgauge.tracks.contest.contests import Contest
+from secgauge.tracks.contest.settings import ContestSettings
 
 
 class Match(Record):
@@ -24,7 +25,7 @@ class Label(Record):
     matches: list[Match]
 
 
-def read_labels(path: Path, audited: Sequence[Contest]) -> list[Row]:
+def read_labels(path: Path, audited: Sequence[Contest], settings: ContestSettings) -> list[Row]:
     """Rows of verdicts, for the truths of these contests."""
     findings = {each.name: {finding["id"] for finding in each.findings} for each in audited}
     truths = {(each.name, truth["truth_id"]) for each in audited for truth in each.truths}
@@ -32,6 +33,11 @@ def read_labels(path: Path, audited: Sequence[Contest]) -> list[Row]:
     labels = unique(read_records(path, Label), lambda each: f"{each.contest}/{each.truth_id}")
     for where, label in labels:
         if (label.contest, label.truth_id) not in truths:
+            # A label of another contest or of an excluded truth is no mistake.
+            near = [f"{c}/{t}" for c, t in truths if c.casefold() == label.contest.casefold()]
+            if near and not any(dataset.exclude for dataset in settings.datasets.values()):
+                name = f"{label.contest}/{label.truth_id}"
+                raise BadInput(f"{where}: there is no truth {name!r}; {suggest(name, near)}")
             continue
         placed = ((f"{where}, match {n}", match) for n, match in enumerate(label.matches, 1))
         for spot, match in unique(placed, lambda match: match.finding_id):

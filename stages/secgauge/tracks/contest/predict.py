@@ -21,7 +21,7 @@ from secgauge.tracks.contest.findings import Audit, Finding, read_audits
 from secgauge.tracks.contest.model_auditor import ModelAuditor
 from secgauge.tracks.contest.repositories import is_local
 from secgauge.tracks.contest.settings import Auditor, ContestSettings, Findings, Opencode
-from secgauge.tracks.contest.vigilo import vigilo_findings, vigilo_folders
+from secgauge.tracks.contest.vigilo import audited_folder, vigilo_findings, vigilo_folders
 from secgauge.tracks.outputs import model_output, recorded_output
 from secgauge.tracks.track import Output
 
@@ -59,7 +59,7 @@ def predict(
         audits = Audits(system, settings.checkout, runner)
         frame = PREDICTIONS.frame(audits.run(contests))
         cost = None if frame["cost_usd"].has_nulls() else math.fsum(frame["cost_usd"])
-        about: Row = {"version": audits.version(), "cost_usd": cost, "marks": []}
+        about: Row = audits.signature() | {"cost_usd": cost, "marks": []}
         output = Output(Table(frame, about), audits.export())
     table = output.table
     if table.frame["outside_code"].list.len().sum():
@@ -80,7 +80,8 @@ def _finished(
 ) -> list[Row]:
     audits = _read(system)
     if not audits.keys() & contests.keys():
-        if len(audits) != 1 or len(contests) != 1 or not vigilo_folders(system.path):
+        # A project's own folder may have any name.
+        if len(contests) != 1 or not audited_folder(system.path):
             raise BadInput(
                 f"{system.path} has no audit of any chosen contest: it has {min(audits)!r}, and "
                 f"the dataset {min(contests)!r}; correct the ids, or name this system's `datasets`"
@@ -106,8 +107,7 @@ def _finished(
 def _row(contest: str, audit: Audit | None) -> Row:
     if audit is None or audit.failed:
         return {"contest": contest, "status": Status.UNRECORDED, "findings": []}
-    findings = [each.model_dump() for each in sorted(audit.findings, key=lambda each: each.id)]
-    return {"contest": contest, "status": Status.OK, "findings": findings}
+    return {"contest": contest} | audit.prediction()
 
 
 def check(system: Findings | Auditor | Opencode) -> str:

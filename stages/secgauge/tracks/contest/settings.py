@@ -1,9 +1,17 @@
 """The contest track's part of params.yaml."""
 
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, create_model
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    create_model,
+    model_validator,
+)
 
 from secgauge.core.digest import digest
 from secgauge.core.files import read_text
@@ -124,7 +132,7 @@ class ContestSettings(TrackSettings):
     judge: _Judge = Offline(kind="offline")
     iterations: Annotated[int, Field(ge=1, le=99)] = 3
     batch_size: PositiveInt = 10
-    shortlist: PositiveInt | None = 10
+    shortlist: PositiveInt | None = 8
     """How many of the most similar findings a model judge sees for each truth; None for all."""
     floors: Floors = Floors()
     weights: Weights = Weights()
@@ -132,6 +140,20 @@ class ContestSettings(TrackSettings):
     formats = ("scabench",)
     system_kinds = System
     judge_kinds = Judge
+
+    @model_validator(mode="after")
+    def _labels_fit_one_system(self) -> "ContestSettings":
+        """Findings' ids coincide easily, and one system would be credited with another's."""
+        for (a, one), (b, other) in combinations(self.systems.items(), 2):
+            judge = self.judge_of(one)
+            shared = isinstance(judge, Labels) and judge == self.judge_of(other)
+            shared &= bool(set(self.datasets_of(one)) & set(self.datasets_of(other)))
+            if shared and one.fingerprint() != other.fingerprint():
+                raise ValueError(
+                    f"one labels file cannot judge the findings of both {a} and {b}; "
+                    "give each system a `judge` of its own"
+                )
+        return self
 
     def judge_of(self, system: Judged) -> Judge:
         return system.judge or self.judge

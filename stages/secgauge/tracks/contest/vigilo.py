@@ -11,25 +11,30 @@ from secgauge.tracks.contest.findings import Finding
 
 FOLDER = Path(".vigilo/findings")
 
-_FRONT_MATTER = re.compile(r"\A\s*---\n.*?\n---\n", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n.*?\n---[ \t]*\n", re.DOTALL)
 # A fenced block is passed over, since a comment in it can look like a heading.
-_HEADING = re.compile(r"^```[\s\S]*?^```|^ {0,3}#{1,6}[ \t]+(.*\S)", re.MULTILINE)
+_HEADING = re.compile(r"^```[\s\S]*?^```|^ {0,3}#{1,6}[^\S\n]+(.*\S)", re.MULTILINE)
 _FILE = re.compile(
-    r"^\W{0,8}(?:file|location)\W{1,8}?([\w./-]+\.\w+)", re.IGNORECASE | re.MULTILINE
+    r"^\W{0,8}file\W{1,8}?([\w./-]+\.[a-z]{1,5})(?![\w(])", re.IGNORECASE | re.MULTILINE
 )
 
 
-def vigilo_folders(path: Path) -> dict[str, Path]:
-    """By the name of the folder that was audited: `path`, a folder in it, or the one it is in."""
+def audited_folder(path: Path) -> Path | None:
+    """The project's folder, if `path` is that one, its .vigilo or its findings."""
     whole = path.resolve()
-    around = [each.parent for each in (whole, whole.parent) if each.name == FOLDER.parts[0]]
-    audited = around or [path, *sorted(path.glob("*/"))]
+    around = (each.parent for each in (whole, whole.parent) if each.name == FOLDER.parts[0])
+    return next(around, path if (path / FOLDER).is_dir() else None)
+
+
+def vigilo_folders(path: Path) -> dict[str, Path]:
+    """By the name of the folder that was audited."""
+    audited = [own] if (own := audited_folder(path)) else sorted(path.glob("*/"))
     return {each.resolve().name: each / FOLDER for each in audited if (each / FOLDER).is_dir()}
 
 
 def vigilo_findings(folder: Path, clean: Callable[[str], str] = str) -> list[Finding]:
     findings = []
-    for file in files_in(folder, ".md"):
+    for file in files_in(folder, ".md", ".markdown"):
         inside = file.relative_to(folder)
         if not file.resolve().is_relative_to(folder.resolve()):
             raise BadInput(f"{file} is a link that leaves its folder; copy the finding there")
@@ -49,4 +54,8 @@ def vigilo_findings(folder: Path, clean: Callable[[str], str] = str) -> list[Fin
             "file": place and place[1],
         }
         findings.append(validate(Finding, finding, str(file)))
+    if not findings and (others := [it for it in folder.glob("*/**/[!.]*") if it.is_file()]):
+        raise BadInput(
+            f"{min(others)} is no Markdown file, and no other is there; rename it to .md"
+        )
     return findings

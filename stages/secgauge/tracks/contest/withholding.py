@@ -8,10 +8,13 @@ from pathlib import Path
 # Source code is never taken out, whatever its name.
 _MARKDOWN = {".markdown", ".md", ".mdx", "readme"}
 _DOCUMENTS = _MARKDOWN | {
-    "",
-    *[".adoc", ".csv", ".docx", ".html", ".json", ".log", ".rst", ".txt", ".xlsx", ".zip"],
+    *("", ".adoc", ".csv", ".doc", ".docx", ".html", ".json", ".log", ".rst", ".toml", ".tsv"),
+    *(".txt", ".xlsx", ".xml", ".yaml", ".yml", ".zip"),
 }
-_ALWAYS = {".pdf", ".sarif"}
+_ALWAYS = {".jsonl", ".pdf", ".sarif"}
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
+# A package named `audit` must still build.
+_MANIFESTS = {"Cargo.toml", "Move.toml", "Scarb.toml", "foundry.toml", "package.json"}
 _TELLING_NAME = re.compile(
     r"(?<![a-z])(audit(s|ed|reports?)?|findings?|reports?|known.?(issues?|bugs?)|vulnerabilit(y|ies)"
     r"|security.?reviews?|4naly3er|slither(?!\.config)|aderyn)(?![a-z])"
@@ -23,7 +26,8 @@ _TELLING_HEADING = re.compile(
     r"|(previous|prior|past|earlier).{0,20}(audit|review)|audit reports?|\baudits\b",
     re.IGNORECASE,
 )
-_HEADING = re.compile(r" {0,3}(#{1,6})\s")
+_HEADING = re.compile(r" {0,3}(?:(#{1,6})\s|(?:\*\*|__).*(?:\*\*|__):?\s*$)")
+_UNDERLINE = re.compile(rb" {0,3}(=+|-+)\s*$")
 
 
 def withhold(code: Path, patterns: Sequence[str]) -> list[str]:
@@ -34,7 +38,11 @@ def withhold(code: Path, patterns: Sequence[str]) -> list[str]:
         name, suffix = inside.as_posix(), inside.suffix.lower()
         if (
             suffix in _ALWAYS
-            or (suffix in _DOCUMENTS and _TELLING_NAME.search(name.lower()))
+            or (
+                suffix in _DOCUMENTS
+                and inside.name not in _MANIFESTS
+                and _TELLING_NAME.search(_HUMP.sub(" ", name).lower())
+            )
             or _AGENTS_OWN.intersection(inside.parts)
             or any(fnmatchcase(name, pattern) for pattern in patterns)
         ):
@@ -52,15 +60,23 @@ def _shorten(path: Path) -> bool:
     """Drop each Markdown section, with those below it, whose heading tells of known flaws."""
     lines = path.read_bytes().splitlines(keepends=True)
     kept, dropping, fenced = [], 0, False
-    for line in lines:
+    for line, following in zip(lines, [*lines[1:], b""], strict=False):
         text = line.decode(errors="replace")
         fenced ^= text.lstrip().startswith("```")
-        if not fenced and (heading := _HEADING.match(text)):
-            level = len(heading[1])
-            if not dropping or level <= dropping:
-                dropping = level if _TELLING_HEADING.search(text) else 0
+        level = 0 if fenced else _level(text, following)
+        # A bold line may be an entry in a list of known issues, so it ends nothing.
+        if level and (not dropping or level <= min(dropping, 6)):
+            dropping = level if _TELLING_HEADING.search(text) else 0
         if not dropping:
             kept.append(line)
     if len(kept) < len(lines):
         path.write_bytes(b"".join(kept))
     return len(kept) < len(lines)
+
+
+def _level(line: str, following: bytes) -> int:
+    """Of a heading, or else 0. A line in bold counts as the lowest."""
+    if heading := _HEADING.match(line):
+        return len(heading[1]) if heading[1] else 7
+    underline = line.strip() and _UNDERLINE.match(following)
+    return 0 if not underline else 1 if b"=" in following else 2
