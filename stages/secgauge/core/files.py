@@ -31,11 +31,15 @@ def decode(content: bytes, name: object) -> str:
 
 
 def read_text(path: Path) -> str:
+    return decode(read_bytes(path), path)
+
+
+def read_bytes(path: Path) -> bytes:
     if not path.is_file():
         problem = "is a folder, not a file" if path.is_dir() else "does not exist"
         raise BadInput(f"{path} {problem}; check the path")
     check_size(path, path.stat().st_size)
-    return decode(path.read_bytes(), path)
+    return path.read_bytes()
 
 
 def files_in(path: Path, *suffixes: str) -> list[Path]:

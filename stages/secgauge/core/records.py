@@ -1,4 +1,4 @@
-"""Reading users' records from JSON, JSON Lines and CSV files."""
+"""Reading users' records from JSON, JSON Lines, CSV and Parquet files."""
 
 import csv
 import io
@@ -11,7 +11,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
 
 from secgauge.core.errors import BadInput
-from secgauge.core.files import read_text
+from secgauge.core.files import read_bytes, read_text
 from secgauge.core.validation import validate
 
 MAX_TEXT_CHARS = 10_000_000
@@ -40,15 +40,34 @@ Placed = tuple[str, T]
 
 
 def read_records(path: Path, model: type[R]) -> Iterator[Placed[R]]:
-    text = read_text(path)
-    if path.suffix.lower() in (".csv", ".tsv"):
-        rows = _csv_rows(text, path, model)
+    required = [name for name, field in model.model_fields.items() if field.is_required()]
+    for where, row in read_rows(path, required):
+        yield where, validate(model, row, where)
+
+
+def read_rows(path: Path, required: list[str]) -> Iterator[Placed[Any]]:
+    """A CSV file's header is the first row that has the `required` headings."""
+    if path.suffix.lower() == ".parquet":
+        rows = _parquet_rows(path)
+    elif path.suffix.lower() in (".csv", ".tsv"):
+        rows = _csv_rows(read_text(path), path, required)
     else:
-        rows = json_values(text, path)
+        rows = json_values(read_text(path), path)
     for where, row in rows:
         if isinstance(row, dict):
-            row = {_heading(key): value for key, value in row.items()}
-        yield where, validate(model, row, where)
+            row = {heading(key): value for key, value in row.items()}
+        yield where, row
+
+
+def _parquet_rows(path: Path) -> Iterator[Placed[Any]]:
+    import polars as pl
+
+    try:
+        frame = pl.read_parquet(read_bytes(path))
+    except (pl.exceptions.PolarsError, OSError):
+        raise BadInput(f"{path}: not a whole Parquet file; write it again") from None
+    for number, row in enumerate(frame.fill_nan(None).iter_rows(named=True), 1):
+        yield f"{path}, row {number}", row
 
 
 def read_document(path: Path, model: type[R]) -> R:
@@ -97,12 +116,11 @@ def unique(items: Iterable[Placed[T]], key: Callable[[T], Hashable]) -> Iterator
         yield where, item
 
 
-def _heading(text: str) -> str:
+def heading(text: str) -> str:
     return "_".join(text.lower().split())
 
 
-def _csv_rows(text: str, path: Path, model: type[Record]) -> Iterator[Placed[Any]]:
-    required = [name for name, field in model.model_fields.items() if field.is_required()]
+def _csv_rows(text: str, path: Path, required: list[str]) -> Iterator[Placed[Any]]:
     lines = list(io.StringIO(text))
     if not text.strip():
         return
@@ -130,7 +148,7 @@ def _csv_header(lines: list[str], path: Path, required: list[str]) -> tuple[int,
     for number, line in enumerate(lines[:20], 1):
         for delimiter in ",;\t|":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            header = [_heading(cell) for cell in cells]
+            header = [heading(cell) for cell in cells]
             if set(required) <= set(header):
                 while not header[-1]:
                     header.pop()

@@ -74,6 +74,8 @@ class Stages:
         self._on_each_dataset("judge", name, judge, self.track.judging.verdicts, work)
 
     def score(self) -> None:
+        together = {name: self._cases(name).frame for name in sorted(self.settings.datasets)}
+        self.track.check_together(together, self.settings)
         metrics: dict[str, bytes] = {}
         # DVC takes an empty folder for a missing one.
         files: tuple[dict[str, bytes], ...] = (

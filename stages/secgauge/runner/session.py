@@ -52,13 +52,13 @@ class Session:
             recording = read_export(settings.path)
             if (kind := recording.identity["kind"]) not in kinds(ModelKind).keys() - {"recorded"}:
                 raise BadInput(f"{settings.path}, line 1: {kind!r} is no model; check the path")
-            self._identity, self._stored = recording.identity, recording.lines
+            self.identity, self._stored = recording.identity, recording.lines
         else:
             assert isinstance(settings, Model)
-            self._identity = settings.identity()
-            self._stored = Journal(runner.journal, self._identity).load()
-        self._system = digest(self._identity)
-        self._journal = Journal(runner.journal, self._identity)
+            self.identity = settings.identity()
+            self._stored = Journal(runner.journal, self.identity).load()
+        self._system = digest(self.identity)
+        self._journal = Journal(runner.journal, self.identity)
         self._caller: Caller | None = None
         self._used: dict[str, bytes] = {}
         self._in_flight: dict[str, asyncio.Event] = {}
@@ -138,7 +138,7 @@ class Session:
             return False
         try:
             entry = json.loads(self._stored[key])
-            completion = providers.read(self._identity["kind"], entry["response"])
+            completion = providers.read(self.identity["kind"], entry["response"])
         except (ValueError, LookupError, TypeError):
             # A damaged line is an answer that was lost, like a torn one.
             return False
@@ -153,20 +153,20 @@ class Session:
         """The responses that were used, to be shared. A recording is already its own export."""
         if isinstance(self.settings, Recorded):
             return None
-        return bytes(Export(self._identity, self._used))
+        return bytes(Export(self.identity, self._used))
 
     def version(self) -> str:
         """The system's part of a signature: its kind, who answered, and its settings' digest."""
         names = {str(answer.completion.model or "") for answer in self.answers.values()} - {""}
-        model = storable("+".join(sorted(names)) or self._identity.get("model", ""))
+        model = storable("+".join(sorted(names)) or self.identity.get("model", ""))
         # A local server may name its model by the path of the weights.
         if model.startswith("/"):
             model = Path(model).name
-        return f"{self._identity['kind']}{':' if model else ''}{model}@{short(self._system)}"
+        return f"{self.identity['kind']}{':' if model else ''}{model}@{short(self._system)}"
 
     @property
     def mock(self) -> bool:
-        return bool(self._identity["kind"] == "mock")
+        return bool(self.identity["kind"] == "mock")
 
     def cost_usd(self) -> float | None:
         """What the answers that were used cost when they were bought, each counted once."""

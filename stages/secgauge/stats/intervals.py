@@ -75,7 +75,10 @@ def bootstrap_interval(
     # grow with the number of alike clusters.
     rows, times = np.unique(counts, axis=0, return_counts=True)
     draws = np.random.default_rng(seed).multinomial(clusters, times / clusters, size=resamples)
-    values = statistic(draws @ rows)
+    return expanded_percentiles(statistic(draws @ rows), clusters)
+
+
+def expanded_percentiles(values: Array, clusters: int) -> Interval | None:
     values = values[np.isfinite(values)]
     if not len(values):
         return None

@@ -101,6 +101,14 @@ class Track(Generic[S]):
     """The groups that a system takes, in a track whose groups are different tasks; None for all."""
     comparisons: Callable[[Mapping[str, pl.DataFrame]], Iterable[tuple[str, Grid]]] = lambda _: ()
     """Titled tables from all systems' grades. They hold no case's id, which may be private."""
+    compares_controls: bool = False
+    """Whether `comparisons` gets the controls' grades too."""
+    marks: Callable[[Mapping[str, Any]], Iterable[str]] = lambda metrics: ()
+    """What a system's metrics earn it, beside the marks of its kind."""
+    check_together: Callable[[Mapping[str, pl.DataFrame], S], None] = lambda datasets, settings: (
+        None
+    )
+    """Raises if the datasets' cases, each of which is sound, do not fit together."""
     details: Callable[[Mapping[str, Any], S], Sequence[Grid]] = lambda metrics, settings: ()
     charts: Callable[[Mapping[str, Any], pl.DataFrame, S], Iterable[Chart]] = (
         lambda metrics, grades, settings: ()
