@@ -116,6 +116,10 @@ async def connect(settings: Command) -> AsyncIterator[Send]:
 
 
 def read(response: Json) -> Completion:
+    if "probabilities" in response:
+        response = response | {"text": json.dumps(response["probabilities"])}
+    elif response.get("stop", Stop.DONE) != Stop.DONE:
+        response = {"text": ""} | response
     text, reasoning = split_reasoning(response["text"], response.get("reasoning"))
     usage, cost = response.get("usage"), response.get("cost_usd")
     return Completion(

@@ -4,15 +4,16 @@ import json
 import os
 import re
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from secgauge.core.errors import BadInput, suggest
 from secgauge.providers import Send
 from secgauge.providers.failures import Transient, classify
-from secgauge.providers.messages import Json, Request
+from secgauge.providers.messages import Json, Request, Stop
 from secgauge.providers.settings import Served
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ MAX_RESPONSE_BYTES = 64 << 20
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 # Local servers are given words such as "ollama" for a key, and answers may use those words.
 _SHORTEST_REAL_KEY = 10
+
+Headers = Callable[[str | None], dict[str, str]]
 
 
 def bearer(key: str | None) -> dict[str, str]:
@@ -36,20 +39,13 @@ class Api:
     body: Callable[[Any, Request], Json]
     models_path: str
     model_names: Callable[[Json], list[str]]
-    headers: Callable[[str | None], dict[str, str]] = bearer
+    headers: Headers = bearer
 
-    @asynccontextmanager
-    async def connect(self, settings: Served) -> AsyncIterator[Send]:
-        async with _client(settings, self) as client:
-
-            async def send(request: Request) -> Json:
-                body = self.body(settings, request)
-                return await client.exchange(self.path, body | (settings.extra or {}))
-
-            yield send
+    def connect(self, settings: Served) -> AbstractAsyncContextManager[Send]:
+        return posting(settings, self.path, self.body, self.headers)
 
     async def check(self, settings: Served) -> str:
-        async with _client(settings, self) as client:
+        async with _client(settings, self.headers) as client:
             listing = await client.exchange(self.models_path, None)
         try:
             names = self.model_names(listing)
@@ -63,11 +59,39 @@ class Api:
         )
 
 
+def _without_logprobs(request: Request, status: int, text: str) -> Stop | None:
+    refused = request.top_logprobs and status in (400, 403, 422, 501) and "logprob" in text
+    return Stop.REFUSED if refused else None
+
+
+@asynccontextmanager
+async def posting(
+    settings: Served,
+    path: str,
+    body: Callable[[Any, Request], Json],
+    headers: Headers = bearer,
+    declines: Callable[[Request, int, str], Stop | None] = _without_logprobs,
+) -> AsyncIterator[Send]:
+    """`declines` picks out the errors that are this API's own way to turn a request down."""
+    async with _client(settings, headers) as client:
+
+        async def send(request: Request) -> Json:
+            whole = body(settings, request) | (settings.extra or {})
+            return await client.exchange(path, whole, partial(declines, request))
+
+        yield send
+
+
 class _Client:
     def __init__(self, http: "httpx.AsyncClient", url: str, key: str | None, remedy: str) -> None:
         self._http, self._url, self._key, self._remedy = http, url, key, remedy
 
-    async def exchange(self, path: str, body: Json | None) -> Json:
+    async def exchange(
+        self,
+        path: str,
+        body: Json | None,
+        declines: Callable[[int, str], Stop | None] = lambda status, text: None,
+    ) -> Json:
         status, headers, text = await self._fetch(path, body)
         if self._key and (status != 200 or len(self._key) >= _SHORTEST_REAL_KEY):
             text = text.replace(self._key, "[key]")
@@ -80,6 +104,8 @@ class _Client:
                 raise Transient(f"{self._url} answered with no JSON object: {text[:100]!r}")
             if not response.get("error"):
                 return response
+        if stop := declines(status, text.lower()):
+            return {"declined": stop.value, "status": status, "body": text}
         return classify(self._url, status, text, headers, self._remedy)
 
     async def _fetch(self, path: str, body: Json | None) -> tuple[int, "httpx.Headers", str]:
@@ -102,7 +128,7 @@ class _Client:
 
 
 @asynccontextmanager
-async def _client(settings: Served, api: Api) -> AsyncIterator[_Client]:
+async def _client(settings: Served, headers: Headers) -> AsyncIterator[_Client]:
     # Imported here, because a run that the journal answers needs neither.
     import httpx
     from httpx_aiohttp import HttpxAiohttpClient
@@ -110,7 +136,7 @@ async def _client(settings: Served, api: Api) -> AsyncIterator[_Client]:
     key, remedy = key_for(settings)
     # httpx's own transport slows to a crawl beyond some tens of connections.
     async with HttpxAiohttpClient(
-        headers=api.headers(key),
+        headers=headers(key),
         timeout=httpx.Timeout(None, connect=30),
         limits=httpx.Limits(max_connections=None),
     ) as http:

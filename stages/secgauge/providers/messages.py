@@ -39,6 +39,11 @@ class Request:
     """The JSON Schema that the answer should follow."""
     tools: Sequence[Tool] = ()
     top_logprobs: int | None = None
+    max_tokens: int | None = None
+    """In place of the model's own limit, where only the first tokens' logprobs are wanted."""
+    state: Json | None = None
+    questions: dict[str, str] | None = None
+    """Yes-or-no questions about `state`, by name, for a kind that answers with probabilities."""
 
     def as_json(self) -> Json:
         """Without what is unset, so that a new optional field changes no journal key."""

@@ -32,7 +32,7 @@ def _body(settings: Ollama, request: Request) -> Json:
         format=request.schema if settings.structured else None,
         options=without_unset(
             num_ctx=settings.context,
-            num_predict=settings.max_tokens,
+            num_predict=request.max_tokens or settings.max_tokens,
             temperature=settings.temperature,
             top_p=settings.top_p,
             seed=settings.seed,

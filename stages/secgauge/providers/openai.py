@@ -31,7 +31,7 @@ def _body(settings: OpenAI, request: Request) -> Json:
         response_format={"type": "json_schema", "json_schema": schema}
         if request.schema and settings.structured
         else None,
-        **{limit: settings.max_tokens},
+        **{limit: request.max_tokens or settings.max_tokens},
         **tools_and_logprobs(request),
     )
 

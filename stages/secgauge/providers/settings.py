@@ -66,7 +66,7 @@ class Model(Asked):
 
     def identity(self) -> dict[str, Any]:
         """All that can change an answer, apart from the request itself."""
-        in_request_or_free = ("prompt", "repeats", "price")
+        in_request_or_free = ("prompt", "repeats", "price", "logprobs")
         return {k: v for k, v in self.fingerprint().items() if k not in in_request_or_free}
 
     def output_limit(self) -> int | None:
@@ -133,6 +133,8 @@ class Served(Sampled):
 class OpenAI(Served):
     kind: Literal["openai"]
     seed: int | None = None
+    logprobs: bool = True
+    """Whether a probability is read from logprobs, where the server gives them."""
     max_tokens_field: Literal["max_completion_tokens", "max_tokens"] | None = None
     """OpenAI refuses the older name for some models; some other servers know only the older."""
 
@@ -153,6 +155,7 @@ class Anthropic(Served):
 class Ollama(Served):
     kind: Literal["ollama"]
     seed: int | None = None
+    logprobs: bool = True
     context: PositiveInt = 8192
     """Always sent, since Ollama's own default depends on the machine."""
 
@@ -166,6 +169,29 @@ class Ollama(Served):
         if host is None or "://" in host:
             return host
         return f"http://{host}" if re.search(r":\d+$", host) else f"http://{host}:11434"
+
+
+class SystemOne(Served):
+    kind: Literal["systemone"]
+    model: Annotated[str, Field(min_length=1)] = "jev-1.13.0"
+    requests_per_minute: PositiveFloat | None = 1200
+    context: PositiveInt = 32_000
+    """The most tokens in the state and its longest question."""
+    max_questions: PositiveInt | None = None
+
+    vendor_url = "https://api.typesafe.ai"
+    vendor_key_env = "TYPESAFE_API_KEY"
+    vendor_url_env = "TYPESAFE_BASE_URL"
+
+    def output_limit(self) -> int:
+        """It writes no text, only a few tokens for each question."""
+        return 1024
+
+    @model_validator(mode="after")
+    def _no_sampling(self) -> "SystemOne":
+        for key in sorted({"prompt", "temperature", "top_p", "max_tokens"} & self.model_fields_set):
+            raise ValueError(f"systemone takes no `{key}`; remove it")
+        return self
 
 
 class ClaudeCli(Model):
@@ -194,4 +220,4 @@ class Mock(Model):
     main_setting = "reply"
 
 
-ModelKind = OpenAI | Anthropic | Ollama | ClaudeCli | Command | Mock | Recorded
+ModelKind = OpenAI | Anthropic | Ollama | SystemOne | ClaudeCli | Command | Mock | Recorded

@@ -1,0 +1,62 @@
+"""TypeSafe's System One API, and the hosts that imitate it: a probability for each question."""
+
+import json
+import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from secgauge.core.errors import BadInput
+from secgauge.providers import Send
+from secgauge.providers.http import key_for, posting
+from secgauge.providers.messages import Completion, Json, Request, Stop, Usage
+from secgauge.providers.settings import SystemOne
+
+# Code takes fewer, so only what is sure to be too long is withheld. The host judges the rest.
+_BYTES_PER_TOKEN = 4
+_ABOUT_SIZE = re.compile(r"too[ _](long|large|big|many)|exceed|at most \d+|\btokens\b")
+
+
+def _body(settings: SystemOne, request: Request) -> Json:
+    assert request.questions
+    questions = {
+        name: {"type": "noul", "instructions": text} for name, text in request.questions.items()
+    }
+    return {"model": settings.model, "state": request.state, "questions": questions}
+
+
+def _declines(request: Request, status: int, text: str) -> Stop | None:
+    about_size = _ABOUT_SIZE.search(text) and not re.search(r"quota|credit|rate[ _]limit", text)
+    return Stop.TOO_LONG if status in (400, 422) and about_size else None
+
+
+@asynccontextmanager
+async def connect(settings: SystemOne) -> AsyncIterator[Send]:
+    path = "/systemone" if settings.url.endswith("/v1") else "/v1/systemone"
+    async with posting(settings, path, _body, declines=_declines) as send:
+
+        async def send_whole(request: Request) -> Json:
+            if not request.questions:
+                raise BadInput("systemone answers only the pairs track; choose another kind")
+            longest = max(request.questions.values(), key=len)
+            size = len(json.dumps([request.state, longest], ensure_ascii=False).encode())
+            if size > settings.context * _BYTES_PER_TOKEN:
+                return {"declined": Stop.TOO_LONG.value, "body": f"{size} bytes were not sent"}
+            return await send(request)
+
+        yield send_whole
+
+
+def read(response: Json) -> Completion:
+    usage = response.get("usage") or {}
+    return Completion(
+        text=json.dumps({name: each["noul"] for name, each in response["answers"].items()}),
+        usage=Usage(int(usage["input_tokens"]), int(usage.get("output_tokens") or 0))
+        if "input_tokens" in usage
+        else None,
+        model=response.get("model"),
+    )
+
+
+async def check(settings: SystemOne) -> str:
+    key, _ = key_for(settings)
+    return f"{'a' if key else 'no'} key is set; {settings.url} has no free call, so was not tried"
