@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from secgauge.core.status import UNKNOWN, Status
 from secgauge.core.tables import Row, Schema
 from secgauge.stats.intervals import Array
-from secgauge.stats.measures import Count, Counts
+from secgauge.stats.measures import Count, Counts, Tally
 from secgauge.stats.paired import Change
 from secgauge.tracks.settings import TrackSettings
 from secgauge.tracks.track import Metric, Track
@@ -43,11 +43,10 @@ class Measured:
         if (grades["status"] != Status.OK.value).any():
             self._tallies.append(self._tally(hopeful=True))
 
-    def _tally(self, hopeful: bool) -> tuple[list[str], Array]:
+    def _tally(self, hopeful: bool) -> pl.DataFrame:
         counts = dict(self._track.tally(self._settings, hopeful))
         counts["_unknown"] = pl.col("status").is_in(UNKNOWN)
-        numbers = {name: count.cast(pl.Float64).fill_null(0) for name, count in counts.items()}
-        return list(numbers), self._grades.lazy().select(**numbers).collect().to_numpy()
+        return self._grades.lazy().select(**counts).collect()
 
     def overall(self, metrics: Sequence[Metric]) -> list[Row]:
         group = {
@@ -70,9 +69,9 @@ class Measured:
                 .agg("index", cases=pl.col("case_id").drop_nulls().n_unique())
             )
             chosen = [each for each in metrics if each.slices is None or name in each.slices]
-            for group, index, cases in groups.iter_rows():
+            for group, index, cases in zip(*groups, strict=True):
                 place = {"slice": name, "group": group, "cases": cases}
-                rows += self._estimates(place, np.sort(index), chosen)
+                rows += self._estimates(place, np.sort(index.to_numpy()), chosen)
         return rows
 
     def change(self, head: "Measured", metric: Metric) -> Change:
@@ -86,20 +85,23 @@ class Measured:
     def _aligned(self, clusters: pl.Series) -> Counts:
         """Counts for each of these sorted clusters, which are zero where one has no grade."""
         places = clusters.search_sorted(self._grades["cluster"]).to_numpy()
-        names, matrix = self._tallies[0]
-        totals = np.zeros((len(clusters), len(names)))
-        np.add.at(totals, places, matrix)
-        return dict(zip(names, totals.T, strict=True))
+        return _counts(self._tallies[0], np.arange(len(places)), places, len(clusters))
 
     def _estimates(
         self, place: Row, index: NDArray[np.integer], metrics: Sequence[Metric]
     ) -> list[Row]:
-        starts = np.unique(self._clusters[index], return_index=True)[1]
-        counts = [
-            dict(zip(names, np.add.reduceat(matrix[index], starts).T, strict=True))
-            for names, matrix in self._tallies
-        ]
+        present, clusters = np.unique(self._clusters[index], return_inverse=True)
+        counts = [_counts(tally, index, clusters, len(present)) for tally in self._tallies]
         return [place | {"metric": metric.name} | _estimate(metric, counts) for metric in metrics]
+
+
+def _counts(
+    tally: pl.DataFrame, index: NDArray[np.integer], clusters: NDArray[np.integer], count: int
+) -> Counts:
+    def column(name: str) -> Array:
+        return tally[name].gather(index).cast(pl.Float64).fill_null(0).to_numpy()
+
+    return Tally(column, tally.columns, clusters.astype(np.intp), count)
 
 
 def _estimate(metric: Metric, counts: Sequence[Counts]) -> Row:

@@ -39,9 +39,14 @@ class Scorer:
         columns = dict.fromkeys(["case_id", "cluster", *track.inputs, *track.truth])
         self._data = short(digest_bytes(cases.frame.select(*columns).write_ndjson().encode()))
         self._headline = [metric for metric in self._metrics if metric.headline]
-        self.controls = {
-            name: self._control(name, evidence)
+        graded = {
+            name: track.grade(evidence, settings)
             for name, evidence in track.controls(cases.frame, settings).items()
+        }
+        self.controls = {name: self._control(name, grades) for name, grades in graded.items()}
+        # No system's name has a dot.
+        self._compared = {
+            f"control.{name}": graded[name] for name in graded if track.compares_controls
         }
 
     def score(self, predictions: Table, verdicts: Table | None) -> Score:
@@ -53,9 +58,9 @@ class Scorer:
         grades = track.grade(evidence, self._settings).sort(track.grades.key)
         measured = Measured(track, grades, self._settings)
         overall = measured.overall(self._metrics)
-        values = self._values(
-            grades, flatten(overall), predictions.about, verdicts.about if verdicts else None
-        )
+        rates, system = flatten(overall), predictions.about
+        system = {**system, "marks": [*system["marks"], *track.marks(rates)]}
+        values = self._values(grades, rates, system, verdicts.about if verdicts else None)
         values["beats_controls"] = self._beats_controls(values[track.primary])
         about = {"signature": values["signature"]}
         breakdown = BREAKDOWN.frame(overall + measured.sliced(self._headline))
@@ -69,6 +74,7 @@ class Scorer:
 
     def scoreboard(self, title: str, scores: Mapping[str, Score]) -> Scoreboard:
         track = self._track
+        grades = {name: scores[name].grades for name in sorted(scores)} | self._compared
         return Scoreboard(
             title=title,
             credits={key: self._cases.about[key] for key in ("origin", "licence", "labelled_by")},
@@ -81,9 +87,7 @@ class Scorer:
                 for name, it in sorted(scores.items())
             ],
             controls=[Entry(name, values) for name, values in self.controls.items()],
-            comparisons=list(track.comparisons({k: scores[k].grades for k in sorted(scores)}))
-            if scores
-            else [],
+            comparisons=list(track.comparisons(grades)) if grades else [],
         )
 
     def _check_fit(self, predictions: Table) -> None:
@@ -91,8 +95,7 @@ class Scorer:
         if set(predictions.frame[key]) != set(self._cases.frame[key]):
             raise BadInput("the predictions are for other cases than these; run `dvc repro`")
 
-    def _control(self, name: str, evidence: Evidence) -> Values:
-        grades = self._track.grade(evidence, self._settings)
+    def _control(self, name: str, grades: pl.DataFrame) -> Values:
         rates = flatten(Measured(self._track, grades, self._settings).overall(self._headline))
         about = {"version": name, "cost_usd": 0.0, "marks": ["control"]}
         return self._committed(self._values(grades, rates, about, None))

@@ -1,13 +1,16 @@
 """The shapes that a metric can have. A track declares its metrics with these."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import TypeVar
 
 import numpy as np
 
 from secgauge.stats.intervals import Array, Interval, bootstrap_interval, proportion_interval
 from secgauge.stats.paired import Change, clustered_change, yes_no_change
+from secgauge.stats.ranking import Curve, Index, Ranked
+from secgauge.stats.ranking import divide as divide
 
 Counts = Mapping[str, Array]
 """Named columns with an entry per cluster."""
@@ -18,9 +21,27 @@ RESAMPLES = 2000
 SEED = 0
 
 
-def divide(top: Array, bottom: Array) -> Array:
-    """NaN where there is nothing to divide by."""
-    return top / np.where(bottom == 0, np.nan, bottom)
+class Tally(Mapping[str, Array]):
+    """Counts that keep the rows they were summed from, which a ranking needs."""
+
+    def __init__(
+        self, column: Callable[[str], Array], names: Collection[str], clusters: Index, count: int
+    ) -> None:
+        """`clusters` numbers each row's cluster, from 0 to below `count`."""
+        self._names = names
+        self._sum = cache(lambda name: np.bincount(clusters, column(name), count).astype(float))
+        self.ranked = cache(
+            lambda score, positive: Ranked(column(score), column(positive) > 0, clusters, count)
+        )
+
+    def __getitem__(self, name: str) -> Array:
+        return self._sum(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 @dataclass(frozen=True)
@@ -109,6 +130,35 @@ class Formula:
         return self.function(*totals.T)
 
 
+class Figure(Formula):
+    """A formula that resampling biases, so that it has no interval."""
+
+    def interval(self, counts: Counts) -> None:
+        return None
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A function of how the column `score` orders the rows that are `positive` and the rest."""
+
+    score: str
+    positive: str
+    curve: Curve
+
+    def value(self, counts: Counts) -> float | None:
+        return self._ranked(counts).value(self.curve)
+
+    def interval(self, counts: Counts) -> Interval | None:
+        return self._ranked(counts).interval(self.curve)
+
+    def change(self, first: Counts, second: Counts) -> Change:
+        return self._ranked(first).change(self._ranked(second), self.curve)
+
+    def _ranked(self, counts: Counts) -> Ranked:
+        assert isinstance(counts, Tally)
+        return counts.ranked(self.score, self.positive)
+
+
 @dataclass(frozen=True)
 class Drop:
     """How far a proportion falls from `first` to `second`, which count the same cases."""
@@ -148,4 +198,4 @@ class DropP(Drop):
         return None
 
 
-Measure = Count | Proportion | Formula | Drop
+Measure = Count | Proportion | Formula | Ranking | Drop
