@@ -1,0 +1,1 @@
+"""Methods before and after a change: bugs, security flaws and broken rules."""

@@ -1,0 +1,171 @@
+"""Asking a model each side's questions, in the way that its protocol allows."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+
+from secgauge.core.status import Status
+from secgauge.core.tables import Row, Table
+from secgauge.providers.messages import Message, Request, Stop
+from secgauge.providers.settings import Asked, Recorded
+from secgauge.runner.prompts import Prompt
+from secgauge.runner.replies import object_schema, read_reply
+from secgauge.runner.session import Answer, Runner, Session
+from secgauge.tracks.outputs import answer_row, model_output
+from secgauge.tracks.pairs.cases import CONTEXT, PREDICTIONS, Side, answers
+from secgauge.tracks.pairs.questions import VERSION
+from secgauge.tracks.track import Output
+
+_PROMPT = Path(__file__).with_name("prompt.jinja")
+_OFFERS = ("one_word", "language", "path", "name", *CONTEXT)
+# The most that every server with logprobs allows.
+_TOP_TOKENS = 5
+_PROBE = "Answer the question with one word, Yes or No.\nIs seven a prime number?"
+_SUMMED = ("input_tokens", "output_tokens", "latency_ms", "cost_usd")
+
+
+def chance_of_yes(logprobs: Mapping[str, float]) -> float | None:
+    """Yes as a share of yes and no, however spelt. None if neither is among the likeliest tokens.
+
+    A word that is not listed gets the most that it can have, so that sure answers do not all tie.
+    """
+    chances = {token: math.exp(min(0, logprob)) for token, logprob in logprobs.items()}
+    yes, no = (
+        math.fsum(p for token, p in chances.items() if token.strip(" \n▁Ġ").lower() == word)
+        for word in ("yes", "no")
+    )
+    if not yes and not no:
+        return None
+    unlisted = max(0.0, min(*chances.values(), 1 - math.fsum(chances.values())))
+    yes, no = yes or unlisted, no or unlisted
+    return yes / (yes + no)
+
+
+def _one_word(text: str) -> Request:
+    return Request([Message("user", text)], top_logprobs=_TOP_TOKENS, max_tokens=1)
+
+
+def _first_token(answer: Answer | None) -> tuple[Status, float | None]:
+    if answer is None or answer.completion.stop in (Stop.REFUSED, Stop.TOO_LONG):
+        return read_reply(answer, ())[0], None
+    logprobs = answer.completion.logprobs
+    # A server that lists only the token it chose says nothing of the other word.
+    chance = chance_of_yes(logprobs[0]) if logprobs and len(logprobs[0]) > 1 else None
+    return Status.UNPARSABLE if chance is None else Status.OK, chance
+
+
+def _is_probability(value: object) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and 0 <= value <= 1
+
+
+@dataclass
+class _Review:
+    """One side's calls. The first that fails ends it."""
+
+    session: Session
+    prompt: Prompt
+    side: Side
+    repeat: int
+    found: dict[str, float] = field(default_factory=dict)
+    calls: list[Row] = field(default_factory=list)
+
+    async def one_by_one(self) -> Status:
+        status = Status.OK
+        for name, question in self.side.questions.items():
+            text = self._text({name: question}, one_word=True)
+            outcome, chance = _first_token(await self._ask(_one_word(text), text))
+            if chance is not None:
+                self.found[name] = chance
+            elif outcome is Status.UNRECORDED:
+                # The rest are still asked for, so that an estimate counts them.
+                status = outcome
+            else:
+                return outcome
+        return status
+
+    async def together(self, questions: Mapping[str, str], most: int) -> Status:
+        if len(questions) > most:
+            first = await self.together(dict(islice(questions.items(), most)), most)
+            if first not in (Status.OK, Status.UNRECORDED):
+                return first
+            rest = await self.together(dict(islice(questions.items(), most, None)), most)
+            return first if rest is Status.OK else rest
+        kind = self.session.identity["kind"]
+        text = "" if kind == "systemone" else self._text(questions, one_word=False)
+        native = kind in ("systemone", "command")
+        request = Request(
+            [Message("user", text)] if text else [],
+            schema=object_schema(**{n: {"type": "number"} for n in questions}) if text else None,
+            state={k: v for k, v in self.side.state.items() if v} if native else None,
+            questions=dict(questions) if native else None,
+        )
+        status, reply = read_reply(await self._ask(request, text), questions)
+        if status is Status.TOO_LONG and kind == "systemone" and len(questions) > 1:
+            return await self.together(questions, math.ceil(len(questions) / 2))
+        if status is not Status.OK:
+            return status
+        if not all(_is_probability(reply.get(name)) for name in questions):
+            return Status.UNPARSABLE
+        self.found |= {name: float(reply[name]) for name in questions}
+        return status
+
+    def _text(self, questions: Mapping[str, str], one_word: bool) -> str:
+        return self.prompt.render(**self.side.state, questions=questions, one_word=one_word)
+
+    async def _ask(self, request: Request, text: str) -> Answer | None:
+        answer = await self.session.ask(request, self.repeat)
+        self.calls.append(answer_row(text, answer))
+        return answer
+
+    def row(self, status: Status) -> Row:
+        """With the last call's text, and the usage of all."""
+        usage = {key: [call.get(key) for call in self.calls] for key in _SUMMED}
+        return (
+            self.calls[-1]
+            | {
+                key: None if None in each else sum(filter(None, each))
+                for key, each in usage.items()
+            }
+            | self.side.place
+            | {"repeat": self.repeat, "status": status}
+            | {"answers": answers(self.found) if status is Status.OK else []}
+        )
+
+
+def ask_model(system: Asked, sides: Sequence[Side], runner: Runner) -> Output:
+    prompt = Prompt(system.prompt or _PROMPT, ["source", "questions"], _OFFERS)
+    session = Session(system, runner)
+    basis = _basis(system, session)
+
+    async def review(item: tuple[Side, int]) -> Row:
+        it = _Review(session, prompt, *item)
+        if basis == "logprobs":
+            status = await it.one_by_one()
+        else:
+            questions = it.side.questions
+            most = session.identity.get("max_questions", len(questions))
+            status = await it.together(questions, most)
+        return it.row(status) | {"basis": basis}
+
+    items = [(side, repeat) for repeat in range(system.repeats) for side in sides]
+    output = model_output(PREDICTIONS.frame(session.each(items, review)), session, prompt)
+    about = output.table.about
+    marks = [*about["marks"], *([basis] if basis != "native" else [])]
+    asked = {"prompt": f"{VERSION}+{prompt.digest}+{basis}", "marks": marks}
+    return Output(Table(output.table.frame, {**about, **asked}), output.responses)
+
+
+def _basis(system: Asked, session: Session) -> str:
+    """One question that is about no case settles it, so that all scores are on one scale."""
+    kind = session.identity["kind"]
+    if kind in ("systemone", "command"):
+        return "native"
+    if not getattr(system, "logprobs", isinstance(system, Recorded)):
+        return "stated"
+    (answer,) = session.each([_one_word(_PROBE)], session.ask)
+    if answer is None:
+        # An estimate assumes the dearer way. A recording without the probe never tried it.
+        return "stated" if isinstance(system, Recorded) else "logprobs"
+    return "logprobs" if _first_token(answer)[0] is Status.OK else "stated"

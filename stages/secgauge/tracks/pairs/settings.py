@@ -1,0 +1,122 @@
+"""The pairs track's part of params.yaml."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator, model_validator
+
+from secgauge.core.errors import suggest
+from secgauge.core.settings import Kind, Name, Recording
+from secgauge.core.validation import Folded
+from secgauge.providers.settings import ModelKind
+from secgauge.scanners.settings import Preset, Scanner
+from secgauge.tracks.pairs.languages import language_of
+from secgauge.tracks.pairs.questions import OVERALL, QUESTIONS, Domain
+from secgauge.tracks.settings import Dataset, TrackSettings
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Split = Literal["public", "private"]
+Key = Literal[
+    "id",
+    "domain",
+    "language",
+    "repository",
+    "path",
+    "name",
+    "cwe",
+    "rule",
+    "split",
+    "before",
+    "after",
+    "before_label",
+    "after_label",
+    "imports",
+    "callers",
+    "callees",
+    "edges",
+]
+
+FLOORS = {
+    "has_bug": 0.6,
+    "does_what_it_claims": 0.7,
+    "lint": 0.7,
+    "cwe": 0.7,
+    "cwe_79": 0.6,
+    "cwe_89": 0.6,
+    "cwe_125": 0.6,
+}
+
+
+class Pairs(Dataset):
+    domain: Annotated[Domain | None, Folded] = None
+    """Of the pairs that name none. Pairs of another domain are left out."""
+    fields: dict[Key, Annotated[str, Field(min_length=1)]] = {}
+    """For each of our keys, the file's own, with dots between nested ones."""
+    split: Annotated[Split | None, Folded] = None
+    private_share: Share = 0.2
+    """Of the repositories, where the file gives no split."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _private_split_is_private(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or str(data.get("split")).strip().lower() != "private":
+            return data
+        if data.get("private", True) is not True:
+            raise ValueError("a private split is never pushed; remove `private`")
+        return data | {"private": True}
+
+    @field_validator("only")
+    @classmethod
+    def _languages(cls, words: list[str]) -> list[str]:
+        return [language_of(word.lower(), None) or word for word in words]
+
+
+class Shorter(Kind):
+    kind: Literal["shorter"]
+
+
+class Predictions(Recording):
+    kind: Literal["predictions"]
+
+
+class CodePreset(Preset):
+    kind: Literal["bandit", "semgrep"]
+
+
+System = Shorter | Predictions | CodePreset | Scanner | ModelKind
+
+
+class PairsSettings(TrackSettings):
+    datasets: dict[Name, Pairs]
+    systems: dict[Name, Annotated[System, Field(discriminator="kind")]]
+    floors: dict[str, Share] = Field({}, validate_default=True)
+    false_alarm_rate: Share = 0.05
+    """At which `miss_rate` is taken."""
+
+    formats = ("sven",)
+    dataset_model = Pairs
+    system_kinds = System
+
+    @field_validator("floors")
+    @classmethod
+    def _a_floor_for_each_question(cls, given: dict[str, float]) -> dict[str, float]:
+        known = sorted({*QUESTIONS, *OVERALL.values()})
+        for name in sorted(given.keys() - known):
+            raise ValueError(f"unknown question {name!r}; {suggest(name, known)}")
+        floors = FLOORS | given
+        return {name: floors.get(name, floors["cwe"]) for name in known}
+
+    @model_validator(mode="after")
+    def _no_claims(self) -> "PairsSettings":
+        for name, system in self.systems.items():
+            if getattr(system, "claims", None):
+                raise ValueError(
+                    f"systems.{name}.claims: pairs have no families; "
+                    "choose a dataset's languages with `only`"
+                )
+        return self
+
+    def scoring(self) -> dict[str, Any]:
+        return self.fingerprint("floors", "false_alarm_rate")
+
+
+MODEL = PairsSettings

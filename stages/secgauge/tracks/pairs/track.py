@@ -1,0 +1,38 @@
+"""The pairs track, as the pipeline sees it."""
+
+from secgauge.tracks.pairs import (
+    cases,
+    controls,
+    grade,
+    importers,
+    metrics,
+    predict,
+    splits,
+    tables,
+)
+from secgauge.tracks.track import Track
+
+TRACK = Track(
+    name="pairs",
+    cases=cases.CASES,
+    predictions=cases.PREDICTIONS,
+    grades=grade.GRADES,
+    read=importers.read,
+    group="language",
+    inputs=cases.INPUTS,
+    truth=["before_label", "after_label", "cwe"],
+    predict=predict.predict,
+    controls=controls.controls,
+    grade=grade.grade,
+    tally=metrics.tally,
+    metrics=metrics.metrics,
+    marks=metrics.marks,
+    item=["case_id", "side"],
+    primary="ap",
+    slices=["language", "cwe"],
+    comparisons=tables.comparisons,
+    compares_controls=True,
+    check=predict.check,
+    check_together=splits.check_together,
+    shown=["case_id", "side", "status", "outcome", "score", "question", "language", "cwe"],
+)
