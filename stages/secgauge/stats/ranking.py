@@ -11,7 +11,14 @@ from functools import cached_property, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from secgauge.stats.intervals import MIN_CLUSTERS, Array, Interval, expanded_percentiles
+from secgauge.stats.intervals import (
+    MIN_CLUSTERS,
+    Array,
+    Interval,
+    expanded_percentiles,
+    t_quantile,
+    wilson,
+)
 from secgauge.stats.paired import Change, clustered_change
 
 Flags = NDArray[np.bool_]
@@ -94,12 +101,21 @@ class Ranked:
         return _defined(_apply(curve, self._totals)[0])
 
     def interval(self, curve: Curve) -> Interval | None:
+        """The resampled percentiles, widened to Wilson's interval on the jackknife's variance.
+
+        With 10 to 40 clusters, the percentiles alone cover the true AP only 84% to 92% of the time.
+        """
         exact = self.value(curve)
         if exact is None or self._count < MIN_CLUSTERS:
             return None
-        values = _apply(curve, self._resampled)
-        found = expanded_percentiles(values[1:] + (exact - values[0]), self._count)
-        return found and (max(0.0, found[0]), min(1.0, found[1]))
+        merged, resampled, left_out = (_apply(curve, totals) for totals in self._samples)
+        found = expanded_percentiles(resampled + (exact - merged), self._count)
+        if found is None:
+            return None
+        ends, variance = [*found], (self._count - 1) * float(left_out.var())
+        if variance > 0 and 0 < exact < 1:
+            ends += wilson(exact, exact * (1 - exact) / variance, t_quantile(self._count - 1))
+        return max(0.0, min(ends)), min(1.0, max(ends))
 
     def change(self, second: "Ranked", curve: Curve) -> Change:
         """Both have the same clusters. The test swaps ranks, since two systems' scales differ."""
@@ -126,8 +142,9 @@ class Ranked:
         return _counts(self._groups, self._count, merged[self._levels], width, self._positive)
 
     @cached_property
-    def _resampled(self) -> Array:
-        """The totals of the sample itself, and then of each resample."""
+    def _samples(self) -> tuple[Array, Array, Array]:
+        """The totals of the whole, of each resample, and of the whole less each cluster."""
         places, merged = np.unique(self._ranks(), return_inverse=True)
         matrix = self._matrix(merged, len(places))
-        return np.vstack([matrix.sum(axis=0), _draws(self._count) @ matrix])
+        whole = matrix.sum(axis=0, keepdims=True)
+        return whole, _draws(self._count) @ matrix, whole - matrix
