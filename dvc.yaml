@@ -19,6 +19,7 @@ stages:
       - data/out/advisory/plan: {persist: true}
       - data/out/scanner/plan: {persist: true}
       - data/out/contest/plan: {persist: true}
+      - data/out/pairs/plan: {persist: true}
       - data/out/private/blank: {persist: true}
 
   prepare-advisory:
@@ -125,6 +126,37 @@ stages:
       - data/out/private/grades/contest: {persist: true, push: false}
     metrics:
       - metrics/contest: {persist: true, cache: false}
+
+  prepare-pairs:
+    foreach: ${pairs.datasets}
+    do:
+      cmd: secgauge stage prepare pairs ${key}
+      deps:
+        - data/out/pairs/plan/prepare/${key}.json
+        - ${item.path}
+      outs:
+        - data/out/pairs/cases/${key}: {persist: true}
+        - data/out/private/pairs/cases/${key}: {persist: true, push: false}
+
+  predict-pairs:
+    foreach: ${pairs.systems}
+    do:
+      cmd: secgauge stage predict pairs ${key}
+      deps:
+        - data/out/pairs/plan/predict/${key}.json
+        - data/out/pairs/cases
+      outs:
+        - data/out/pairs/predictions/${key}: {persist: true}
+        - data/out/private/pairs/predictions/${key}: {persist: true, push: false}
+
+  score-pairs:
+    cmd: secgauge stage score pairs
+    deps: [data/out/pairs]
+    outs:
+      - data/out/grades/pairs: {persist: true}
+      - data/out/private/grades/pairs: {persist: true, push: false}
+    metrics:
+      - metrics/pairs: {persist: true, cache: false}
 
   report:
     cmd: secgauge stage report

@@ -144,3 +144,57 @@ contest:
     low: 1
     informational: 0
     partial: 0.5
+
+pairs:
+  # One domain to a dataset: bug, security or lint.
+  datasets:
+    bug:
+      path: data/raw/pairs/bug.jsonl
+      origin: written for secgauge
+      licence: MIT
+      labelled_by: model-labelled
+    security:
+      path: data/raw/pairs/security.jsonl
+      origin: written for secgauge
+      licence: MIT
+      labelled_by: model-labelled
+    security-python:
+      path: data/raw/pairs/security.jsonl
+      only: [python]
+      origin: written for secgauge
+      licence: MIT
+      labelled_by: model-labelled
+    lint:
+      path: data/raw/pairs/lint.jsonl
+      origin: written for secgauge
+      licence: MIT
+      labelled_by: model-labelled
+    # ours:
+    #   path: data/raw/pairs/ours.parquet
+    #   fields: {before: buggy_code, after: fixed_code, repository: project.url}
+    #   split: private  # a fifth of the repositories, which `dvc push` leaves out
+  systems:
+    bandit:  # a real scan, replayed. To run it live, give `kind: bandit` and its `version`
+      kind: recorded
+      path: data/systems/pairs/bandit/responses.jsonl
+      recorded_with: bash data/systems/pairs/bandit/record.sh
+      datasets: [security-python]
+    smollm2:  # real logprobs of SmolLM2-135M-Instruct, replayed
+      kind: recorded
+      path: data/systems/pairs/smollm2/responses.jsonl
+      recorded_with: python data/systems/pairs/smollm2/record.py
+      datasets: [bug, security-python, lint]
+    # jev:
+    #   kind: systemone
+    #   model: jev-1.13.0
+    #   price: {input: 0.042, output: 0}
+  # A side alerts when any issue score is strictly above its question's floor.
+  floors:
+    has_bug: 0.6
+    does_what_it_claims: 0.7  # its issue score is the probability of no
+    lint: 0.7
+    cwe: 0.7  # for each CWE that has no floor of its own
+    cwe_79: 0.6
+    cwe_89: 0.6
+    cwe_125: 0.6
+  false_alarm_rate: 0.05  # at which miss_rate is taken
