@@ -166,6 +166,7 @@ stages:
       - data/out/advisory
       - data/out/scanner
       - data/out/contest
+      - data/out/pairs
     outs:
       - data/out/report.md: {persist: true}
       - data/out/report.html: {persist: true}
