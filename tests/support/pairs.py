@@ -51,7 +51,7 @@ def system_one(call):
 def with_logprobs(call):
     question = "does_what_it_claims" if "promise" in call.prompt else "other"
     yes = chance(re.sub(r"(?s)</method>.*", "", call.prompt), question)
-    top = [("Yes", yes / 4), (" yes", yes / 4), ("No", (1 - yes) / 2), ("The", 0.3)]
+    top = [("Yes", yes / 4), (" yes", yes / 4), ("No", (1 - yes) / 2), ("The", 0.1)]
     tokens = [{"token": token, "logprob": math.log(p)} for token, p in top]
     reply = chat("The", finish="length")
     reply.body["choices"][0]["logprobs"] = {"content": [tokens[3] | {"top_logprobs": tokens}]}

@@ -22,6 +22,13 @@ def is_perfect(done):
     return PERFECT.items() <= done.metrics.items()
 
 
+def thinking():
+    reply = chat("<think>", finish="length")
+    first = {"token": "<think>", "logprob": 0, "top_logprobs": [{"token": "No", "logprob": -19}]}
+    reply.body["choices"][0]["logprobs"] = {"content": [first]}
+    return reply
+
+
 def stated(call):
     source = call.prompt.partition("</method>")[0]
     return chat(json.dumps({q: chance(source, q) for q in ("has_bug", "does_what_it_claims")}))
@@ -118,7 +125,12 @@ def test_logprobs_where_they_are_offered(server):
 
 @pytest.mark.parametrize(
     ("probe", "settings"),
-    [(chat("Yes"), {}), (error(400, "logprobs is not supported"), {}), (None, {"logprobs": False})],
+    [
+        (chat("Yes"), {}),
+        (thinking(), {}),
+        (error(400, "logprobs is not supported"), {}),
+        (None, {"logprobs": False}),
+    ],
 )
 def test_stated_probabilities_otherwise(server, probe, settings):
     server.reply = lambda call: probe if call.body.get("logprobs") else stated(call)

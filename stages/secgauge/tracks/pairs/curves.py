@@ -4,18 +4,21 @@ As in the metrics, a side with no answer counts as wrong. Where any outcome is u
 no points.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from secgauge.core.status import UNKNOWN
+from secgauge.report.charts import Chart, Point
 from secgauge.stats.intervals import Array
 from secgauge.stats.measures import divide
 from secgauge.tracks.pairs.metrics import BINS, ranked_score, score_bin
+from secgauge.tracks.pairs.settings import PairsSettings
 
 FLOORS = tuple(step / 20 for step in range(20))
-_MOST_POINTS = 200
+_MOST_POINTS = 50
 
 
 def _known(grades: pl.DataFrame) -> pl.DataFrame:
@@ -41,7 +44,7 @@ def floor_sweep(grades: pl.DataFrame, floors: Sequence[float] | Array = FLOORS) 
 
 
 def precision_recall(grades: pl.DataFrame) -> pl.DataFrame:
-    """A point for each `score`, highest first, with alerts at or above it; 200 at the most."""
+    """A point for each `score`, highest first, with alerts at or above it; 50 at the most."""
     scores = _known(grades)["score"].unique().sort(descending=True).to_numpy()
     if len(scores) > _MOST_POINTS:
         scores = scores[np.linspace(0, len(scores) - 1, _MOST_POINTS).round().astype(int)]
@@ -58,3 +61,26 @@ def calibration(grades: pl.DataFrame) -> pl.DataFrame:
         .agg(sides=pl.len(), score=score.mean().round(9), faulty=pl.col("positive").mean())
         .sort("up_to")
     )
+
+
+def charts(
+    values: Mapping[str, Any], grades: pl.DataFrame, settings: PairsSettings
+) -> Iterator[Chart]:
+    drawn = [
+        ("precision and recall", precision_recall(grades), "recall", ["precision"]),
+        (
+            "one floor for every question",
+            floor_sweep(grades),
+            "floor",
+            ["precision", "recall", "f1"],
+        ),
+        ("calibration", calibration(grades), "score", ["faulty"]),
+    ]
+    for title, frame, x, series in drawn:
+        points = [
+            Point(name, *place)
+            for name in series
+            for place in frame.select(pl.col(x, name).round(6)).drop_nulls().iter_rows()
+        ]
+        if points:
+            yield Chart("curves", title, x, ", ".join(series), points)

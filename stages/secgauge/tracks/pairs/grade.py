@@ -41,6 +41,9 @@ _DECIMALS = 15
 _INVERTED = [name for name, question in QUESTIONS.items() if question.inverted]
 
 
+OUTCOMES = ("tp", "fn", "fp", "tn")
+
+
 class PairOutcome(StrEnum):
     BOTH_RIGHT = "both_right"
     BOTH_FLAGGED = "both_flagged"
@@ -64,7 +67,7 @@ def _issues(answers: pl.Series, settings: PairsSettings) -> pl.DataFrame:
     )
 
 
-def _other_side(value: pl.Expr) -> pl.Expr:
+def other_side(value: pl.Expr) -> pl.Expr:
     """In key order, each `after` stands just above its `before`."""
     return pl.when(pl.col("side") == "after").then(value.shift(-1)).otherwise(value.shift(1))
 
@@ -82,10 +85,10 @@ def grade(evidence: Evidence, settings: PairsSettings) -> pl.DataFrame:
     status, positive, score = pl.col("status"), pl.col("positive"), pl.col("score")
     answered = status == Status.OK.value
     flagged = pl.when(~status.is_in(UNKNOWN)).then(pl.col("alert").fill_null(~positive))
-    faulty = positive & ~_other_side(positive)
+    faulty = positive & ~other_side(positive)
     pair_outcome = _named(
         flagged,
-        _other_side(flagged),
+        other_side(flagged),
         PairOutcome.BOTH_FLAGGED,
         PairOutcome.BOTH_RIGHT,
         PairOutcome.REVERSED,
@@ -101,10 +104,10 @@ def grade(evidence: Evidence, settings: PairsSettings) -> pl.DataFrame:
             alert=pl.when(answered).then("alert"),
         )
         .with_columns(
-            outcome=_named(positive, flagged, "tp", "fn", "fp", "tn"),
+            outcome=_named(positive, flagged, *OUTCOMES),
             loss=(flagged != positive).cast(pl.Float64),
             pair_outcome=pl.when(faulty).then(pair_outcome),
-            ordered=pl.when(faulty).then((score > _other_side(score)).fill_null(False)),
+            ordered=pl.when(faulty).then((score > other_side(score)).fill_null(False)),
         )
         .select(name for name, _ in GRADES.columns)
     )

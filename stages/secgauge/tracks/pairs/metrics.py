@@ -10,7 +10,7 @@ import polars as pl
 from secgauge.core.status import Status
 from secgauge.stats.measures import F1, Count, Figure, Formula, Measure, Proportion, Ranking, divide
 from secgauge.stats.ranking import average_precision, miss_rate, roc_auc
-from secgauge.tracks.pairs.grade import PairOutcome
+from secgauge.tracks.pairs.grade import OUTCOMES, PairOutcome, other_side
 from secgauge.tracks.pairs.settings import PairsSettings
 from secgauge.tracks.track import Metric
 
@@ -38,10 +38,11 @@ def tally(settings: PairsSettings, hopeful: bool) -> dict[str, pl.Expr]:
     gap = chance - _positive.cast(pl.Float64)
     ordered, first = pl.col("ordered"), (pl.col("repeat") == 0) & (pl.col("side") == "before")
     if hopeful:
-        ordered |= _unanswered.any().over("case_id", "repeat") & ordered.is_not_null()
-    changed = pl.col("alert").n_unique().over("case_id", "side") > 1
+        ordered |= (_unanswered | other_side(_unanswered)) & ordered.is_not_null()
+    case, loss = pl.col("case_id"), pl.col("loss")
+    changed = loss.min().over(case, "side") != loss.max().over(case, "side")
     return {
-        **{name: pl.col("outcome") == name for name in ("tp", "fp", "fn", "tn")},
+        **{name: pl.col("outcome") == name for name in OUTCOMES},
         **{name.value: pl.col("pair_outcome") == name.value for name in PairOutcome},
         **{name: pl.when(score_bin(chance) == n).then(gap) for n, name in enumerate(_GAPS)},
         "score": ranked_score(hopeful),
@@ -54,7 +55,7 @@ def tally(settings: PairsSettings, hopeful: bool) -> dict[str, pl.Expr]:
         "ordered": ordered,
         "squared_gap": gap**2,
         "same_sides": first & pl.col("same_sides"),
-        "unstable": first & changed.any().over("case_id"),
+        "unstable": first & case.is_in(case.filter(changed).implode()),
     }
 
 

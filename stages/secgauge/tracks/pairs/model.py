@@ -26,6 +26,11 @@ _PROBE = "Answer the question with one word, Yes or No.\nIs seven a prime number
 _SUMMED = ("input_tokens", "output_tokens", "latency_ms", "cost_usd")
 
 
+def _word(token: str) -> str:
+    """Some servers show a leading space as their tokeniser spells it."""
+    return token.strip(" \n▁Ġ").lower()
+
+
 def chance_of_yes(logprobs: Mapping[str, float]) -> float | None:
     """Yes as a share of yes and no, however spelt. None if neither is among the likeliest tokens.
 
@@ -33,7 +38,7 @@ def chance_of_yes(logprobs: Mapping[str, float]) -> float | None:
     """
     chances = {token: math.exp(min(0, logprob)) for token, logprob in logprobs.items()}
     yes, no = (
-        math.fsum(p for token, p in chances.items() if token.strip(" \n▁Ġ").lower() == word)
+        math.fsum(p for token, p in chances.items() if _word(token) == word)
         for word in ("yes", "no")
     )
     if not yes and not no:
@@ -168,4 +173,8 @@ def _basis(system: Asked, session: Session) -> str:
     if answer is None:
         # An estimate assumes the dearer way. A recording without the probe never tried it.
         return "stated" if isinstance(system, Recorded) else "logprobs"
-    return "logprobs" if _first_token(answer)[0] is Status.OK else "stated"
+    if _first_token(answer)[0] is not Status.OK:
+        return "stated"
+    # A model that first thinks aloud gives both words only a sliver, which means nothing.
+    first = answer.completion.logprobs[0]
+    return "logprobs" if _word(max(first, key=first.__getitem__)) in ("yes", "no") else "stated"

@@ -3,6 +3,7 @@
 from secgauge.tracks.pairs import (
     cases,
     controls,
+    curves,
     grade,
     importers,
     metrics,
@@ -32,6 +33,8 @@ TRACK = Track(
     slices=["language", "cwe"],
     comparisons=tables.comparisons,
     compares_controls=True,
+    charts=curves.charts,
+    vocabulary=[*grade.OUTCOMES, *grade.PairOutcome],
     check=predict.check,
     check_together=splits.check_together,
     shown=["case_id", "side", "status", "outcome", "score", "question", "language", "cwe"],
