@@ -45,7 +45,7 @@ class Boards:
         systems = [replace(entry, rank=ranks.get(entry.name)) for entry in board.systems]
         return replace(board, systems=systems, comparisons=tables, charts=charts)
 
-    def stored(self, board: Scoreboard, **more: str) -> bytes:
+    def stored(self, board: Scoreboard, **more: object) -> bytes:
         about = {"format": BOARD_FORMAT, "track": self.track.name, "dataset": self.dataset}
         return json_bytes(about | more | {"settings": self.settings.measuring()} | board.as_json())
 

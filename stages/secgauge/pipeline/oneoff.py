@@ -44,7 +44,10 @@ def run(track: Track[Any], settings: TrackSettings, runner: Runner, out: Path) -
     files: dict[str, bytes] = {"report.md": board.markdown().encode()}
     for name, (score, _, own) in made.items():
         own |= score.files | boards.pages(name)
-        own |= {BOARD: boards.stored(board, own=name), "metrics.json": json_bytes(score.values)}
+        own |= {
+            BOARD: boards.stored(board, own=name, private=dataset.private),
+            "metrics.json": json_bytes(score.values),
+        }
         folder = f"{name}/" if name == settings.baseline else ""
         files |= {folder + file: content for file, content in own.items() if content}
     earlier = json.loads(read_text(out / _WRITTEN)) if (out / _WRITTEN).exists() else []

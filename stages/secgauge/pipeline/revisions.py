@@ -133,7 +133,7 @@ class Revision:
             track, dataset, system = *path.parts[1:3], path.stem
             entry = ((params.get(track) or {}).get("datasets") or {}).get(dataset)
             # A dataset that params.yaml no longer has may have been private.
-            private = entry is None or bool(entry.get("private"))
+            private = entry is None or tracks.settings_model(track).dataset_model.is_private(entry)
             metrics = _json_object((self.text(path) or "").encode(), f"{path} of {self.name}")
             paths = _paths(track, dataset, system, private)
             stored = Stored(track, dataset, system, private, metrics, paths, self._output, code)
@@ -167,7 +167,10 @@ def run_folder(folder: Path) -> Stored | None:
     parts = ("cases", "predictions", "verdicts", "grades", "breakdown")
     paths = {part: folder / f"{part}.parquet" for part in parts} | {"board": folder / BOARD}
     values = _json_object(metrics, folder / "metrics.json")
-    return Stored(about["track"], about["dataset"], about["own"], False, values, paths, _from_disk)
+    private = bool(about.get("private"))
+    return Stored(
+        about["track"], about["dataset"], about["own"], private, values, paths, _from_disk
+    )
 
 
 def fitting(source: str, known: Mapping[str, Stored]) -> list[Stored]:

@@ -75,15 +75,16 @@ def bootstrap_interval(
     # grow with the number of alike clusters.
     rows, times = np.unique(counts, axis=0, return_counts=True)
     draws = np.random.default_rng(seed).multinomial(clusters, times / clusters, size=resamples)
-    return expanded_percentiles(statistic(draws @ rows), clusters)
+    return expanded_percentiles(statistic(draws @ rows), statistic(times @ rows - rows), times)
 
 
-def expanded_percentiles(values: Array, clusters: int) -> Interval | None:
+def expanded_percentiles(values: Array, left_out: Array, times: Array) -> Interval | None:
+    """`left_out` is the value without each distinct cluster, and `times` how often that occurs."""
+    clusters = int(times.sum())
     values = values[np.isfinite(values)]
     if not len(values):
         return None
     reach = sqrt(clusters / (clusters - 1)) * t_quantile(clusters - 1)
-    left_out = statistic(times @ rows - rows)
     pull = np.nan_to_num(np.average(left_out, weights=times) - left_out)
     acceleration = float(times @ pull**3) / max(6 * float(times @ pull**2) ** 1.5, 1e-300)
     # The skew only ever lengthens a side, since few clusters estimate it poorly.

@@ -27,6 +27,11 @@ class Dataset(Settings):
     # DVC watches the path itself.
     operational = frozenset({"path"})
 
+    @classmethod
+    def is_private(cls, entry: Mapping[str, Any]) -> bool:
+        """For an entry of any revision's params.yaml, which today's rules may not accept."""
+        return bool(entry.get("private"))
+
 
 class Labels(Kind):
     """A judge that reads its verdicts from a file."""
