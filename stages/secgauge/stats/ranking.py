@@ -103,13 +103,13 @@ class Ranked:
     def interval(self, curve: Curve) -> Interval | None:
         """The resampled percentiles, widened to Wilson's interval on the jackknife's variance.
 
-        With 10 to 40 clusters, the percentiles alone cover the true AP only 84% to 92% of the time.
+        With a few tens of clusters, the percentiles alone cover the true AP too seldom.
         """
         exact = self.value(curve)
         if exact is None or self._count < MIN_CLUSTERS:
             return None
         merged, resampled, left_out = (_apply(curve, totals) for totals in self._samples)
-        found = expanded_percentiles(resampled + (exact - merged), self._count)
+        found = expanded_percentiles(resampled + (exact - merged), left_out, np.ones(self._count))
         if found is None:
             return None
         ends, variance = [*found], (self._count - 1) * float(left_out.var())

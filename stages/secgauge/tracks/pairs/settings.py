@@ -1,5 +1,6 @@
 """The pairs track's part of params.yaml."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
@@ -55,14 +56,18 @@ class Pairs(Dataset):
     private_share: Share = 0.2
     """Of the repositories, where the file gives no split."""
 
+    @classmethod
+    def is_private(cls, entry: Mapping[str, Any]) -> bool:
+        return super().is_private(entry) or str(entry.get("split")).strip().lower() == "private"
+
     @model_validator(mode="before")
     @classmethod
     def _private_split_is_private(cls, data: Any) -> Any:
-        if not isinstance(data, dict) or str(data.get("split")).strip().lower() != "private":
+        if not isinstance(data, dict) or not cls.is_private(data):
             return data
-        if data.get("private", True) is not True:
+        if not data.get("private", True):
             raise ValueError("a private split is never pushed; remove `private`")
-        return data | {"private": True}
+        return {"private": True} | data
 
     @field_validator("only")
     @classmethod
