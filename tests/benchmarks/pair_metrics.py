@@ -94,5 +94,9 @@ with timed(f"scikit-learn, {TIMED_RESAMPLES} resamples") as theirs:
     for _ in range(TIMED_RESAMPLES):
         rows = np.concatenate([members[n] for n in rng.integers(len(members), size=len(members))])
         scikit_learn(*(column[rows] for column in columns))
-loop = theirs[0] * RESAMPLES / TIMED_RESAMPLES
-print(f"{RESAMPLES} would take {loop:.0f} s: {loop / ours[0]:.0f}x, or {loop / whole[0]:.0f}x")
+for clock, name in enumerate(["elapsed", "CPU"]):
+    loop = theirs[clock] * RESAMPLES / TIMED_RESAMPLES
+    print(
+        f"{name}: {RESAMPLES} resamples would take {loop:.0f} s, which is "
+        f"{loop / ours[clock]:.0f} times the metrics and {loop / whole[clock]:.0f} times the whole"
+    )

@@ -11,10 +11,10 @@ def test_a_floor_reruns_the_score_alone(empty):
     empty.keep_only("pairs", datasets={"bug": bug}, systems={"smollm2": system})
     empty.repro()
     empty.commit()
-    assert empty.repro("exp", "run", "-S", "pairs.floors.has_bug=0.3") == {"score-pairs"}
+    assert empty.repro("exp", "run", "-S", "pairs.floors.has_bug=0.9") == {"score-pairs"}
     changes = json.loads(empty.call("dvc", "metrics", "diff", "--json"))
     changed = changes["metrics/pairs/bug/smollm2.json"]
-    assert changed["recall"]["diff"] > 0
+    assert changed["recall"]["diff"] < 0
     assert "ap" not in changed
 
 

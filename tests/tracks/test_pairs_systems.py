@@ -147,6 +147,18 @@ def test_what_is_no_probability_is_unparsable(value):
     assert done.pick("unparsable", "tp") == [1, 0]
 
 
+def test_more_tokens_are_asked_for_when_neither_word_is_listed(server):
+    def reply(call):
+        answer = with_logprobs(call)
+        if call.number and call.body["top_logprobs"] == 5:
+            del answer.body["choices"][0]["logprobs"]["content"][0]["top_logprobs"][:3]
+        return answer
+
+    server.reply = reply
+    assert is_perfect(ask(server, pairs(1), "openai:m", concurrency=1))
+    assert [call.body["top_logprobs"] for call in server.calls] == [5] + [5, 20] * 4
+
+
 def test_a_word_that_is_not_listed():
     sure, surer = ({"Yes": math.log(1 - 3 * p), "**": math.log(p)} for p in (1e-3, 1e-6))
     assert 0.99 < chance_of_yes(sure) < chance_of_yes(surer) < 1

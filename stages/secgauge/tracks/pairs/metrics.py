@@ -99,7 +99,7 @@ def metrics(settings: PairsSettings, cases: pl.DataFrame) -> list[Metric]:
 
 def marks(values: Mapping[str, Any]) -> Iterator[str]:
     """Always alerting has a Youden's J of 0, as has any alert that ignores the code."""
-    if (values["false_alarm_rate"] or 0) >= _NEARLY_ALL:
+    if all((values[rate] or 0) >= _NEARLY_ALL for rate in ("recall", "false_alarm_rate")):
         yield "always-alert"
     elif (youden := values["youden_j"]) is not None:
         low = values["youden_j_ci_low"]

@@ -20,8 +20,8 @@ from secgauge.tracks.track import Output
 
 _PROMPT = Path(__file__).with_name("prompt.jinja")
 _OFFERS = ("one_word", "language", "path", "name", *CONTEXT)
-# The most that every server with logprobs allows.
-_TOP_TOKENS = 5
+# Every server with logprobs lists five tokens, and most list twenty.
+_FEW_TOKENS, _MANY_TOKENS = 5, 20
 _PROBE = "Answer the question with one word, Yes or No.\nIs seven a prime number?"
 _SUMMED = ("input_tokens", "output_tokens", "latency_ms", "cost_usd")
 
@@ -48,8 +48,8 @@ def chance_of_yes(logprobs: Mapping[str, float]) -> float | None:
     return yes / (yes + no)
 
 
-def _one_word(text: str) -> Request:
-    return Request([Message("user", text)], top_logprobs=_TOP_TOKENS, max_tokens=1)
+def _one_word(text: str, tokens: int = _FEW_TOKENS) -> Request:
+    return Request([Message("user", text)], top_logprobs=tokens, max_tokens=1)
 
 
 def _first_token(answer: Answer | None) -> tuple[Status, float | None]:
@@ -81,6 +81,9 @@ class _Review:
         for name, question in self.side.questions.items():
             text = self._text({name: question}, one_word=True)
             outcome, chance = _first_token(await self._ask(_one_word(text), text))
+            if outcome is Status.UNPARSABLE:
+                wider = await self._ask(_one_word(text, _MANY_TOKENS), text)
+                outcome, chance = _first_token(wider)
             if chance is not None:
                 self.found[name] = chance
             elif outcome is Status.UNRECORDED:
