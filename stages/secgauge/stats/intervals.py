@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from math import sqrt
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -78,7 +79,7 @@ def bootstrap_interval(
     return expanded_percentiles(statistic(draws @ rows), statistic(times @ rows - rows), times)
 
 
-def expanded_percentiles(values: Array, left_out: Array, times: Array) -> Interval | None:
+def expanded_percentiles(values: Array, left_out: Array, times: NDArray[Any]) -> Interval | None:
     """`left_out` is the value without each distinct cluster, and `times` how often that occurs."""
     clusters = int(times.sum())
     values = values[np.isfinite(values)]
