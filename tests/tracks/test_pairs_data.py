@@ -92,6 +92,13 @@ def test_mistakes(changes, settings, words):
     assert words in run("pairs", data, "shorter", **settings).error()
 
 
+def test_labels_under_another_name_are_not_missed():
+    flat = jsonl("p.jsonl", [{"language": "c", "before": "x", "after": "y", "label_old": False}])
+    assert "line 1: label_old looks like a label" in run("pairs", flat, "shorter").error()
+    sides = "{before: before.source, after: after.source}"
+    assert "before.label looks like" in run("pairs", pairs(1), "shorter", fields=sides).error()
+
+
 def test_one_domain_of_a_mixed_file():
     data = jsonl("p.jsonl", [pair(0), pair(1, domain="Security")])
     assert cases(data, domain="security")["case_id"].to_list() == ["p0001"]

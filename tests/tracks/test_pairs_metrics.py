@@ -136,7 +136,7 @@ def test_a_missing_prediction_leaves_bounds_and_no_value():
 def test_slices_by_language_and_cwe():
     records = [
         pair(0, domain="security", cwe="cwe-089", language="C++"),
-        pair(1, False, True, domain="security", cwe=[89, "CWE-22"]),
+        pair(1, False, True, domain="security", cwe=[89.0, "cwe_22"]),
     ]
     said = [
         {"id": each["id"], "side": side, "score": score}

@@ -16,6 +16,9 @@ from secgauge.tracks.pairs.questions import Domain
 
 _ALSO_CALLED = {"id": ["pair_id"], "repository": ["repo", "project"], "path": ["file"]}
 _ABSENT = object()
+_LABEL_KEYS = {f"{side}_label" for side in SIDES}
+_CWE = re.compile(r"^(?:CWE[-_ ]?)?0*(\d+)(?:\.0)?$")
+_LABEL = re.compile(r"(^|[-_.])labels?($|[-_.])")
 
 
 def _from_cell(value: Any) -> Any:
@@ -34,8 +37,7 @@ def _label(value: Any) -> Any:
 
 def _cwes(value: Any) -> Any:
     names = as_list(value if isinstance(value, list | None) else str(value))
-    spelt = (re.sub(r"^(CWE\W?_?)?0*(?=\d+$)", "CWE-", str(n).strip().upper()) for n in names)
-    return sorted(set(spelt))
+    return sorted({_CWE.sub(r"CWE-\1", str(name).strip().upper()) for name in names})
 
 
 def _code(source: str) -> str:
@@ -112,9 +114,23 @@ def read_pairs(path: Path, fields: Mapping[Any, str]) -> Iterator[Placed[PairRec
             if side not in ours:
                 name = fields.get(side, side)
                 raise BadInput(f"{where}: {name}: missing; add it, or name it in `fields.{side}`")
-        yield where, validate(PairRecord, ours, where)
+        record = validate(PairRecord, ours, where)
+        if not fields.keys() & _LABEL_KEYS and all(record.label(side) is None for side in SIDES):
+            _check_no_labels(row, where)
+        yield where, record
     for key, theirs in unseen.items() if keys else ():
         raise BadInput(f"{path}: fields.{key}: no pair has {theirs!r}; {suggest(theirs, keys)}")
+
+
+def _check_no_labels(row: dict[str, Any], where: str) -> None:
+    """A pair without labels is taken for a fix, so labels under another name must not be missed."""
+    inner = (f"{k}.{name}" for k, it in row.items() if isinstance(it, dict) for name in it)
+    for key in (*row, *inner):
+        if _LABEL.search(key) and _look_up(row, key) is not None:
+            raise BadInput(
+                f"{where}: {key} looks like a label; name the labels in `fields.before_label` "
+                "and `fields.after_label`, or rename it"
+            )
 
 
 def _look_up(row: dict[str, Any], name: str) -> Any:
