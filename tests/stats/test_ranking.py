@@ -6,15 +6,7 @@ from sklearn.metrics import average_precision_score, roc_auc_score
 
 from secgauge.stats import paired
 from secgauge.stats.ranking import Ranked, average_precision, exactly, miss_rate, roc_auc
-from tests.support.rankings import sample, trials, true_ap
-
-
-def same(scores):
-    return scores
-
-
-def far(scores):
-    return np.exp(scores) + 100
+from tests.support.rankings import far, same, sample, trials, true_ap
 
 
 def test_undefined_without_both_classes():

@@ -5,6 +5,14 @@ import numpy as np
 from secgauge.stats.ranking import Ranked, average_precision, exactly
 
 
+def same(scores):
+    return scores
+
+
+def far(scores):
+    return np.exp(scores) + 100
+
+
 def sample(rng, clusters, skills, spread=0.5):
     """Labels, cluster numbers, and scores for each skill. Systems share a pair's difficulty."""
     owners = np.repeat(np.arange(clusters), rng.geometric(0.25, clusters)).repeat(2)
