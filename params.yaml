@@ -153,14 +153,9 @@ pairs:
       origin: written for secgauge
       licence: MIT
       labelled_by: model-labelled
-    security:
-      path: data/raw/pairs/security.jsonl
-      origin: written for secgauge
-      licence: MIT
-      labelled_by: model-labelled
     security-python:
       path: data/raw/pairs/security.jsonl
-      only: [python]
+      only: [python]  # the recordings cover these 28 of its 60 pairs
       origin: written for secgauge
       licence: MIT
       labelled_by: model-labelled
