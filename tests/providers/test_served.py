@@ -2,6 +2,9 @@
 
 import asyncio
 import json
+import shutil
+import ssl
+import subprocess
 from pathlib import Path
 
 import polars as pl
@@ -9,12 +12,12 @@ import pytest
 
 from secgauge import providers
 from secgauge.core.errors import BadInput
-from secgauge.providers import http
+from secgauge.providers import connection, http
 from secgauge.providers.messages import Message, Request, Stop, Tool, ToolCall, Usage
 from secgauge.providers.settings import Anthropic, Ollama, OpenAI
 from tests.support.cli import ask, run
 from tests.support.files import advisories, snapshot
-from tests.support.server import Reply, chat, error, right, triage
+from tests.support.server import Reply, Server, chat, error, right, triage
 
 KEY = "not-a-real-key-0123456789"
 CALL = ToolCall("c1", "scan", '{"path": "a"}')
@@ -245,8 +248,28 @@ def test_the_environments_proxy_is_used(server, monkeypatch):
             [f"{server.url}/chat/completions"],
             [],
         )
+        monkeypatch.setenv("NO_PROXY", "example.org,127.0.0.1")
+        assert ask(server, advisories(2)).code == 0
+        assert (len(proxy.calls), len(server.calls)) == (1, 1)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_a_certificate_is_checked_against_the_environments_authorities(monkeypatch):
+    words = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -subj /CN=stand-in"
+    subprocess.run(
+        ["openssl", *words.split(), "-addext", "subjectAltName=IP:127.0.0.1"], check=True
+    )
+    server, context = Server(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("cert.pem", "key.pem")
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    server.url = server.url.replace("http:", "https:")
+    with server:
+        assert "did not answer" in ask(server, advisories(1), retries=0).error(3)
+        assert not server.calls
+        monkeypatch.setenv("SSL_CERT_FILE", "cert.pem")
+        assert ask(server, advisories(1)).pick("answered") == [1]
 
 
 def test_an_endless_response_is_refused(server, monkeypatch):
-    monkeypatch.setattr(http, "MAX_RESPONSE_BYTES", 100)
+    monkeypatch.setattr(connection, "MAX_RESPONSE_BYTES", 100)
     assert "sent over" in ask(server, advisories(1)).error()

@@ -17,9 +17,8 @@ from secgauge.providers.messages import Json, Request, Stop
 from secgauge.providers.settings import Served
 
 if TYPE_CHECKING:
-    import httpx
+    from secgauge.providers.connection import Connection
 
-MAX_RESPONSE_BYTES = 64 << 20
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 # Local servers are given words such as "ollama" for a key, and answers may use those words.
 _SHORTEST_REAL_KEY = 10
@@ -83,7 +82,7 @@ async def posting(
 
 
 class _Client:
-    def __init__(self, http: "httpx.AsyncClient", url: str, key: str | None, remedy: str) -> None:
+    def __init__(self, http: "Connection", url: str, key: str | None, remedy: str) -> None:
         self._http, self._url, self._key, self._remedy = http, url, key, remedy
 
     async def exchange(
@@ -92,7 +91,7 @@ class _Client:
         body: Json | None,
         declines: Callable[[int, str], Stop | None] = lambda status, text: None,
     ) -> Json:
-        status, headers, text = await self._fetch(path, body)
+        status, headers, text = await self._http.fetch(path, body)
         if self._key and (status != 200 or len(self._key) >= _SHORTEST_REAL_KEY):
             text = text.replace(self._key, "[key]")
         if status == 200:
@@ -108,39 +107,15 @@ class _Client:
             return {"declined": stop.value, "status": status, "body": text}
         return classify(self._url, status, text, headers, self._remedy)
 
-    async def _fetch(self, path: str, body: Json | None) -> tuple[int, "httpx.Headers", str]:
-        import aiohttp
-        import httpx
-
-        content = bytearray()
-        try:
-            method = "GET" if body is None else "POST"
-            async with self._http.stream(method, self._url + path, json=body) as response:
-                async for chunk in response.aiter_bytes():
-                    content += chunk
-                    if len(content) > MAX_RESPONSE_BYTES:
-                        raise BadInput(f"{self._url} sent over 64 MiB at once; check `base_url`")
-        except (httpx.HTTPError, aiohttp.ClientError) as error:
-            # aiohttp's own errors quote the request's headers, the key among them.
-            cause = str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__
-            raise Transient(f"{self._url} did not answer ({cause})") from None
-        return response.status_code, response.headers, content.decode(errors="replace")
-
 
 @asynccontextmanager
 async def _client(settings: Served, headers: Headers) -> AsyncIterator[_Client]:
-    # Imported here, because a run that the journal answers needs neither.
-    import httpx
-    from httpx_aiohttp import HttpxAiohttpClient
+    # Imported here, because a run that the journal answers needs no HTTP library.
+    from secgauge.providers.connection import connect
 
     key, remedy = key_for(settings)
-    # httpx's own transport slows to a crawl beyond some tens of connections.
-    async with HttpxAiohttpClient(
-        headers=headers(key),
-        timeout=httpx.Timeout(None, connect=30),
-        limits=httpx.Limits(max_connections=None),
-    ) as http:
-        yield _Client(http, settings.url, key, remedy)
+    async with connect(settings.url, headers(key)) as connection:
+        yield _Client(connection, settings.url, key, remedy)
 
 
 def key_for(settings: Served) -> tuple[str | None, str]:

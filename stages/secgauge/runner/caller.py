@@ -46,18 +46,11 @@ class Caller:
 
     async def call(self, request: Request) -> tuple[Json, Completion, int]:
         """The response, its reading, and the milliseconds that it took."""
-        from tenacity import AsyncRetrying, retry_if_exception_type
-
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type(Transient),
-            stop=self._give_up,
-            wait=_delay,
-            sleep=self._pause,
-            before_sleep=lambda _: self._progress.retried(),
-            reraise=True,
-        )
         try:
-            result: tuple[Json, Completion, int] = await retrying(self._attempt, request)
+            try:
+                result = await self._attempt(request)
+            except Transient as first:
+                result = await self._retry(request, first)
         except Transient as error:
             self._failures += 1
             if self._failures >= _FAILURES_IN_A_ROW or (error.retry_after or 0) > _LONGEST_WAIT:
@@ -69,6 +62,25 @@ class Caller:
             raise LeftOpen from None
         self._failures = 0
         return result
+
+    async def _retry(self, request: Request, first: Transient) -> tuple[Json, Completion, int]:
+        """Apart from the first attempt, to which setting tenacity up would add a fifth."""
+        from tenacity import AsyncRetrying, retry_if_exception_type
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(Transient),
+            stop=self._give_up,
+            wait=_delay,
+            sleep=self._pause,
+            before_sleep=lambda _: self._progress.retried(),
+            reraise=True,
+        )
+        async for attempt in retrying:
+            with attempt:
+                if attempt.retry_state.attempt_number == 1:
+                    raise first
+                return await self._attempt(request)
+        raise AssertionError
 
     def _give_up(self, state: "RetryCallState") -> bool:
         return state.attempt_number > self._settings.retries or state.upcoming_sleep > _LONGEST_WAIT
