@@ -1,9 +1,10 @@
 """SmolLM2 on real Ollama and llama-server, on loopback, for live tests and recordings.
 
-python scripts/local_models.py install       fetch the servers and the model into .live/
-python scripts/local_models.py COMMAND...    run COMMAND while llama-server is on port 18080
+python scripts/local_models.py install                  fetch the servers and models into .live/
+python scripts/local_models.py [OPTIONS] COMMAND...     run COMMAND while llama-server is up
 """
 
+import argparse
 import json
 import os
 import shutil
@@ -18,44 +19,67 @@ from pathlib import Path
 
 import httpx
 
-HOME = Path(__file__).resolve().parents[1] / ".live"
+# Ollama refuses weights that it reaches through a link.
+HOME = (Path(__file__).resolve().parents[1] / ".live").resolve()
 MODEL = "smollm2-135m-instruct"
+TOOL_MODEL = "smollm2-360m-instruct"
+"""The smallest that calls tools."""
+REPOSITORIES = {MODEL: "SmolLM2-135M-Instruct", TOOL_MODEL: "SmolLM2-360M-Instruct"}
 CONTEXT = 2048
 PACKAGES = {"ollama": "ollama=0.24.0=cpu*", "llama-server": "llama.cpp=9222=cpu*"}
-WEIGHTS_URL = "https://huggingface.co/HuggingFaceTB/SmolLM2-135M-Instruct/resolve/main"
+WEIGHTS_URL = "https://huggingface.co/HuggingFaceTB/{}/resolve/main"
 WEIGHTS = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
 # Ollama does not take the chat template from the weights.
 TEMPLATE = (
     "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}"
     "<|im_start|>assistant\n"
 )
-MANIFEST = f"store/manifests/*/library/{MODEL}/latest"
+# With the template in the weights, llama-server drops a request's tools and says nothing.
+TOOLS_TEMPLATE = Path(__file__).with_name("smollm2_tools.jinja")
+MANIFEST = "store/manifests/*/library/{}/latest"
+QUANTISED = HOME / f"{TOOL_MODEL}.q8_0.gguf"
 
 
 def program(name: str) -> str:
     return str(HOME / name / "bin" / name)
 
 
-def install() -> None:
+def install(model: str) -> None:
     for name, package in PACKAGES.items():
         if not Path(program(name)).exists():
             if not shutil.which("micromamba"):
                 sys.exit(f"{name} comes from conda-forge: install micromamba, then run this again")
             create = ["micromamba", "create", "--quiet", "--yes", "--channel", "conda-forge"]
             subprocess.run([*create, "--prefix", str(HOME / name), package], check=True)
-    if any(HOME.glob(MANIFEST)):
-        return
+    if not any(HOME.glob(MANIFEST.format(model))):
+        _fetch(model)
+    if model == TOOL_MODEL and not QUANTISED.exists():
+        draft = QUANTISED.with_suffix(".draft")
+        quantize = HOME / "llama-server/bin/llama-quantize"
+        subprocess.run([quantize, _gguf(model), draft, "q8_0"], check=True, capture_output=True)
+        draft.replace(QUANTISED)
+
+
+def _fetch(model: str) -> None:
     folder = HOME / "weights"
     folder.mkdir(exist_ok=True)
     for name in WEIGHTS:
-        reply = httpx.get(f"{WEIGHTS_URL}/{name}", follow_redirects=True, timeout=300)
+        source = f"{WEIGHTS_URL.format(REPOSITORIES[model])}/{name}"
+        reply = httpx.get(source, follow_redirects=True, timeout=300)
         (folder / name).write_bytes(reply.raise_for_status().content)
     recipe = HOME / "Modelfile"
     recipe.write_text(f'FROM ./weights\nTEMPLATE """{TEMPLATE}"""\nPARAMETER stop "<|im_end|>"\n')
     with ollama() as url:
-        create = [program("ollama"), "create", MODEL, "-f", str(recipe)]
+        create = [program("ollama"), "create", model, "-f", str(recipe)]
         subprocess.run(create, env=_ollama_environment(url), check=True, capture_output=True)
     shutil.rmtree(folder)
+
+
+def _gguf(model: str) -> Path:
+    """The file that Ollama made of the weights."""
+    layers = json.loads(next(HOME.glob(MANIFEST.format(model))).read_text())["layers"]
+    blob = next(layer["digest"] for layer in layers if layer["mediaType"].endswith(".model"))
+    return HOME / "store/blobs" / blob.replace(":", "-")
 
 
 def _ollama_environment(url: str) -> dict[str, str]:
@@ -102,22 +126,35 @@ def ollama() -> Iterator[str]:
 
 
 @contextmanager
-def llama_server(port: int = 0) -> Iterator[str]:
-    """Serves the GGUF file that Ollama made of the weights."""
-    layers = json.loads(next(HOME.glob(MANIFEST)).read_text())["layers"]
-    blob = next(layer["digest"] for layer in layers if layer["mediaType"].endswith(".model"))
+def llama_server(port: int = 0, model: str = MODEL, slots: int = 1) -> Iterator[str]:
     port = _free_port(port)
-    words = [program("llama-server"), "--model", str(HOME / "store/blobs" / blob.replace(":", "-"))]
-    words += ["--alias", MODEL, "--host", "127.0.0.1", "--port", str(port)]
-    words += ["--ctx-size", str(CONTEXT), "--parallel", "1", "--offline", "--no-ui"]
+    words = [program("llama-server"), "--alias", model, "--host", "127.0.0.1", "--port", str(port)]
+    words += ["--ctx-size", str(CONTEXT * slots), "--parallel", str(slots), "--offline", "--no-ui"]
+    if model == TOOL_MODEL:
+        words += ["--model", str(QUANTISED), "--chat-template-file", str(TOOLS_TEMPLATE)]
+    else:
+        words += ["--model", str(_gguf(model))]
     with _serving(words, f"http://127.0.0.1:{port}/health"):
         yield f"http://127.0.0.1:{port}"
 
 
+def main() -> int:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("--model", choices=REPOSITORIES, default=MODEL)
+    parser.add_argument("--port", type=int, default=18080)
+    parser.add_argument("--slots", type=int, default=1, help="requests that are served at once")
+    parser.add_argument("command", nargs=argparse.REMAINDER)
+    options = parser.parse_args()
+    if not options.command:
+        parser.error("give a command, or `install`")
+    if options.command == ["install"]:
+        for model in REPOSITORIES:
+            install(model)
+        return 0
+    install(options.model)
+    with llama_server(options.port, options.model, options.slots):
+        return subprocess.run(options.command, check=False).returncode
+
+
 if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    install()
-    if sys.argv[1:] != ["install"]:
-        with llama_server(18080):
-            sys.exit(subprocess.run(sys.argv[1:], check=False).returncode)
+    sys.exit(main())
