@@ -1,7 +1,7 @@
 """SmolLM2 on real Ollama and llama-server, on loopback, for live tests and recordings.
 
 python scripts/local_models.py install                  fetch the servers and models into .live/
-python scripts/local_models.py [OPTIONS] COMMAND...     run COMMAND while llama-server is up
+python scripts/local_models.py [OPTIONS] COMMAND...     run COMMAND while a server is up
 """
 
 import argparse
@@ -34,10 +34,10 @@ TEMPLATE = (
     "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}"
     "<|im_start|>assistant\n"
 )
+OLLAMA_TOOLS = Path(__file__).with_name("smollm2_ollama.tmpl")
 # With the template in the weights, llama-server drops a request's tools and says nothing.
-TOOLS_TEMPLATE = Path(__file__).with_name("smollm2_tools.jinja")
+LLAMA_TOOLS = Path(__file__).with_name("smollm2_llama.jinja")
 MANIFEST = "store/manifests/*/library/{}/latest"
-QUANTISED = HOME / f"{TOOL_MODEL}.q8_0.gguf"
 
 
 def program(name: str) -> str:
@@ -53,11 +53,6 @@ def install(model: str) -> None:
             subprocess.run([*create, "--prefix", str(HOME / name), package], check=True)
     if not any(HOME.glob(MANIFEST.format(model))):
         _fetch(model)
-    if model == TOOL_MODEL and not QUANTISED.exists():
-        draft = QUANTISED.with_suffix(".draft")
-        quantize = HOME / "llama-server/bin/llama-quantize"
-        subprocess.run([quantize, _gguf(model), draft, "q8_0"], check=True, capture_output=True)
-        draft.replace(QUANTISED)
 
 
 def _fetch(model: str) -> None:
@@ -67,10 +62,13 @@ def _fetch(model: str) -> None:
         source = f"{WEIGHTS_URL.format(REPOSITORIES[model])}/{name}"
         reply = httpx.get(source, follow_redirects=True, timeout=300)
         (folder / name).write_bytes(reply.raise_for_status().content)
+    template, options = TEMPLATE, []
+    if model == TOOL_MODEL:
+        template, options = OLLAMA_TOOLS.read_text(), ["--quantize", "q8_0"]
     recipe = HOME / "Modelfile"
-    recipe.write_text(f'FROM ./weights\nTEMPLATE """{TEMPLATE}"""\nPARAMETER stop "<|im_end|>"\n')
+    recipe.write_text(f'FROM ./weights\nTEMPLATE """{template}"""\nPARAMETER stop "<|im_end|>"\n')
     with ollama() as url:
-        create = [program("ollama"), "create", model, "-f", str(recipe)]
+        create = [program("ollama"), "create", model, "-f", str(recipe), *options]
         subprocess.run(create, env=_ollama_environment(url), check=True, capture_output=True)
     shutil.rmtree(folder)
 
@@ -119,21 +117,21 @@ def _serving(words: list[str], ready: str, env: dict[str, str] | None = None) ->
 
 
 @contextmanager
-def ollama() -> Iterator[str]:
-    url = f"http://127.0.0.1:{_free_port(0)}"
-    with _serving([program("ollama"), "serve"], url, _ollama_environment(url)):
+def ollama(port: int = 0, slots: int = 1) -> Iterator[str]:
+    url = f"http://127.0.0.1:{_free_port(port)}"
+    environment = _ollama_environment(url) | {"OLLAMA_NUM_PARALLEL": str(slots)}
+    with _serving([program("ollama"), "serve"], url, environment):
         yield url
 
 
 @contextmanager
-def llama_server(port: int = 0, model: str = MODEL, slots: int = 1) -> Iterator[str]:
+def llama_server(port: int = 0, slots: int = 1, model: str = MODEL) -> Iterator[str]:
     port = _free_port(port)
     words = [program("llama-server"), "--alias", model, "--host", "127.0.0.1", "--port", str(port)]
     words += ["--ctx-size", str(CONTEXT * slots), "--parallel", str(slots), "--offline", "--no-ui"]
+    words += ["--model", str(_gguf(model))]
     if model == TOOL_MODEL:
-        words += ["--model", str(QUANTISED), "--chat-template-file", str(TOOLS_TEMPLATE)]
-    else:
-        words += ["--model", str(_gguf(model))]
+        words += ["--chat-template-file", str(LLAMA_TOOLS)]
     with _serving(words, f"http://127.0.0.1:{port}/health"):
         yield f"http://127.0.0.1:{port}"
 
@@ -141,6 +139,7 @@ def llama_server(port: int = 0, model: str = MODEL, slots: int = 1) -> Iterator[
 def main() -> int:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("--model", choices=REPOSITORIES, default=MODEL)
+    parser.add_argument("--ollama", action="store_true", help="in place of llama-server")
     parser.add_argument("--port", type=int, default=18080)
     parser.add_argument("--slots", type=int, default=1, help="requests that are served at once")
     parser.add_argument("command", nargs=argparse.REMAINDER)
@@ -152,7 +151,8 @@ def main() -> int:
             install(model)
         return 0
     install(options.model)
-    with llama_server(options.port, options.model, options.slots):
+    place = options.port, options.slots
+    with ollama(*place) if options.ollama else llama_server(*place, options.model):
         return subprocess.run(options.command, check=False).returncode
 
 
