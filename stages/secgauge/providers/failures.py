@@ -15,6 +15,10 @@ _TOO_LONG = re.compile(
     r"context[_ ]length|context[_ ](size|window)|prompt is too long|request_too_large"
 )
 _REFUSED = re.compile(r"content_filter|cyber_policy|content_policy|invalid_prompt")
+_NO_TOOLS = re.compile(
+    r"does not support (tools|function)|requires --(jinja|enable-auto-tool-choice)"
+    r"|\btools?\W{1,3}(use |calling )?(is|are) not supported|support tool use"
+)
 _BUSY = re.compile(r"overloaded|rate[_ ]limit")
 
 
@@ -39,6 +43,8 @@ def classify(
         raise Incomplete(f"{said}; the account has no credit, so add some")
     if status in (401, 403) and not _REFUSED.search(words):
         raise BadInput(f"{said}; {key_remedy}")
+    if _NO_TOOLS.search(words):
+        return {"declined": Stop.NO_TOOLS.value, "status": status, "body": body}
     if status == 404:
         raise BadInput(f"{said}; check `model` and `base_url`")
     if status != 429 and (status == 413 or _TOO_LONG.search(words)):

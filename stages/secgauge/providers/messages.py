@@ -21,6 +21,18 @@ class ToolCall:
     name: str
     arguments: str
     """JSON text as the model wrote it, which may be invalid."""
+    result: str | None = None
+    """Set once the call has been made."""
+
+
+@dataclass(frozen=True)
+class ToolServer:
+    """An MCP server that runs a request's tools, for a provider that makes the calls itself."""
+
+    version: str
+    max_turns: int
+    command: Sequence[str]
+    """No part of a journal's key, since it holds this machine's paths."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +56,7 @@ class Request:
     state: Json | None = None
     questions: dict[str, str] | None = None
     """Yes-or-no questions about `state`, by name, for a kind that answers with probabilities."""
+    server: ToolServer | None = None
 
     def as_json(self) -> Json:
         """Without what is unset, so that a new optional field changes no journal key."""
@@ -51,6 +64,8 @@ class Request:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, ToolServer):
+        return [value.version, value.max_turns]
     if isinstance(value, Request | Message | Tool | ToolCall):
         return {
             key: _plain(item) for key, item in vars(value).items() if item not in (None, (), [])
@@ -63,6 +78,8 @@ class Stop(StrEnum):
     TRUNCATED = "truncated"
     REFUSED = "refused"
     TOO_LONG = "too_long"
+    NO_TOOLS = "no_tools"
+    """The request offered tools, and the model can call none."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +97,8 @@ class Completion:
     text: str = ""
     stop: Stop = Stop.DONE
     reasoning: str = ""
+    earlier: Sequence[str] = ()
+    """What the model said before `text`, in turns that the provider ran by itself."""
     tool_calls: Sequence[ToolCall] = ()
     logprobs: Sequence[dict[str, float]] = field(default_factory=tuple)
     """For each token of the answer, the likeliest tokens and their log probabilities."""

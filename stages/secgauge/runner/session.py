@@ -7,13 +7,13 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 from secgauge import providers
 from secgauge.core.digest import digest, short
 from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
 from secgauge.core.settings import kinds
-from secgauge.providers.messages import Completion, Request, storable
+from secgauge.providers.messages import Completion, Json, Request, storable
 from secgauge.providers.settings import Asked, Model, ModelKind, Recorded
 from secgauge.runner.budget import Budget, Spending, cost_of
 from secgauge.runner.caller import Caller, LeftOpen
@@ -132,6 +132,27 @@ class Session:
         finally:
             self._in_flight.pop(key).set()
         return self.answers[key]
+
+    def note(self, subject: object, value: Json) -> None:
+        """Keep with the answers something that requests are built on, such as a tool's result."""
+        key = digest([self._system, subject])
+        self._used[key] = line = encode(key, None, value)
+        if self._runner.dry is None and self._stored.get(key) != line:
+            self._journal.append(line)
+
+    def noted(self, subject: object) -> Json | None:
+        key = digest([self._system, subject])
+        if (line := self._used.get(key) or self._stored.get(key)) is None:
+            return None
+        self._used[key] = line
+        return dict(json.loads(line)["response"])
+
+    def halt(self, cause: SecgaugeError) -> NoReturn:
+        """Leave this item open and start no more calls; those in flight are kept."""
+        if self._caller is None:
+            raise cause
+        self._caller.halt(cause)
+        raise LeftOpen
 
     def _recall(self, key: str) -> bool:
         if key not in self._stored:

@@ -15,7 +15,7 @@ from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput, Incomplete
 from secgauge.core.status import Status
 from secgauge.runner.pool import pool
-from secgauge.scanners.capture import Runnable
+from secgauge.scanners.capture import NothingRead, Runnable
 from secgauge.scanners.fixtures import Finding, Fixture
 from secgauge.scanners.presets import ANY_FAMILY
 from secgauge.scanners.reports import PARSERS, Report, locate
@@ -85,7 +85,7 @@ def _scan_family(
     scans = {each: Scan.of(found[each], each in skipped) for each in batch}
     if all(each.status is Status.SKIPPED for each in scans.values()):
         names = ", ".join(sorted({each.path for each in batch})[:3])
-        raise Incomplete(
+        raise NothingRead(
             f"{tool.name} read none of the {family} cases; check that it takes {names}"
         )
     return scans

@@ -22,6 +22,10 @@ from secgauge.scanners.settings import Preset, Scanner
 _INHERITED = ("HOME", "PATH", "PYTHONUSERBASE", "SYSTEMROOT", "TMPDIR")
 
 
+class NothingRead(Incomplete):
+    """The scanner works, but none of the files is one that it reads."""
+
+
 @dataclass(frozen=True)
 class Capture:
     report: str
@@ -130,9 +134,8 @@ class Runnable:
             hint = " If that means findings, add it to `exit_codes`" * isinstance(
                 self._system, Scanner
             )
-            raise Incomplete(
-                f"{self.name} exited with {process.returncode}. {_last_line(log)}{hint}"
-            )
+            error = NothingRead if process.returncode == self.recipe.no_input_code else Incomplete
+            raise error(f"{self.name} exited with {process.returncode}. {_last_line(log)}{hint}")
         return printed, log
 
 

@@ -24,6 +24,8 @@ class Recipe:
     report: str = "sarif"
     """The parser of its report, which is {output} if a command names that, else what it prints."""
     exit_codes: tuple[int, ...] = (0,)
+    no_input_code: int | None = None
+    """Its exit code when no file was one that it reads."""
     version: str | None = "--version"
     """None where builds report no usable version, so that the binary's hash stands for one."""
     config: str | None = None
@@ -87,6 +89,7 @@ PRESETS = {
         },
         "conda install -c conda-forge osv-scanner",
         exit_codes=(0, 1),
+        no_input_code=128,
         reads=r"Scanned (.+) file and found",
         fails=r"could not load db for .+? ecosystem",
         environment={"OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY": "{scratch}"},
@@ -121,6 +124,7 @@ PRESETS = {
     "zizmor": Recipe(
         {"actions": "--offline --no-config --no-progress --color never --format sarif ."},
         "pip install zizmor",
+        no_input_code=3,
         reads=r"completed (.+)",
     ),
 }
