@@ -62,11 +62,15 @@ def _fetch(model: str) -> None:
         source = f"{WEIGHTS_URL.format(REPOSITORIES[model])}/{name}"
         reply = httpx.get(source, follow_redirects=True, timeout=300)
         (folder / name).write_bytes(reply.raise_for_status().content)
-    template, options = TEMPLATE, []
+    template = OLLAMA_TOOLS.read_text() if model == TOOL_MODEL else TEMPLATE
+    lines = ["FROM ./weights", f'TEMPLATE """{template}"""', 'PARAMETER stop "<|im_end|>"']
+    options = []
     if model == TOOL_MODEL:
-        template, options = OLLAMA_TOOLS.read_text(), ["--quantize", "q8_0"]
+        # Threads that wait for each other crawl on a busy machine.
+        lines.append("PARAMETER num_thread 1")
+        options = ["--quantize", "q8_0"]
     recipe = HOME / "Modelfile"
-    recipe.write_text(f'FROM ./weights\nTEMPLATE """{template}"""\nPARAMETER stop "<|im_end|>"\n')
+    recipe.write_text("\n".join(lines) + "\n")
     with ollama() as url:
         create = [program("ollama"), "create", model, "-f", str(recipe), *options]
         subprocess.run(create, env=_ollama_environment(url), check=True, capture_output=True)

@@ -1,4 +1,7 @@
-"""`claude -p` as a plain model: no hooks, settings, tools or folder of the user's."""
+"""`claude -p` as a plain model: no hooks, settings, tools or folder of the user's.
+
+A request's tools reach it through an MCP server, and it makes the calls itself.
+"""
 
 import asyncio
 import json
@@ -13,7 +16,7 @@ from secgauge.providers import Send
 from secgauge.providers.anthropic import STOPS, read_usage
 from secgauge.providers.child import child, find_program
 from secgauge.providers.failures import Transient, classify
-from secgauge.providers.messages import Completion, Json, Request, Stop, split_reasoning
+from secgauge.providers.messages import Completion, Json, Request, Stop, ToolCall, split_reasoning
 from secgauge.providers.settings import ClaudeCli
 
 _ISOLATION = (
@@ -27,9 +30,13 @@ _ENVIRONMENT = {
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "DISABLE_TELEMETRY": "1",
+    # Otherwise it may hide MCP tools behind a search tool of its own.
+    "ENABLE_TOOL_SEARCH": "false",
 }
 # Without a system prompt of ours, the client would send its own.
 _SYSTEM = "Answer the user's request."
+_SERVER = "secgauge"
+_PREFIX = f"mcp__{_SERVER}__"
 
 
 @asynccontextmanager
@@ -38,12 +45,18 @@ async def connect(settings: ClaudeCli) -> AsyncIterator[Send]:
 
 
 async def _send(settings: ClaudeCli, request: Request) -> Json:
-    if request.tools or len(request.messages) > 1:
-        raise BadInput("claude-cli takes one message and no tools; use the `anthropic` kind")
+    if len(request.messages) > 1 or (request.tools and not request.server):
+        raise BadInput("claude-cli takes one message, not a conversation; use the `anthropic` kind")
     words = [settings.executable, "-p", "--output-format", "stream-json", "--verbose", *_ISOLATION]
     words += [f"--model={settings.model}", f"--system-prompt={request.system or _SYSTEM}"]
     if request.schema and settings.structured:
         words.append(f"--json-schema={json.dumps(request.schema)}")
+    offered = [_PREFIX + tool.name for tool in request.tools]
+    if request.server:
+        program, *arguments = request.server.command
+        servers = {"mcpServers": {_SERVER: {"command": program, "args": arguments}}}
+        words += [f"--mcp-config={json.dumps(servers)}", f"--allowedTools={','.join(offered)}"]
+        words.append(f"--max-turns={request.server.max_turns}")
     environment = os.environ | _ENVIRONMENT
     if settings.max_tokens:
         environment["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(settings.max_tokens)
@@ -59,8 +72,10 @@ async def _send(settings: ClaudeCli, request: Request) -> Json:
     if not results:
         said = _redact(err).strip()[-300:]
         raise Transient(f"claude exited with {process.returncode} and no result. {said}")
-    model = _verify_isolation(events)
-    result = results[-1]
+    model = _verify_isolation(events, offered)
+    result = results[-1] | (_turns(events, offered) if offered else {})
+    if result.get("subtype") == "error_max_turns":
+        return {"model": model, **result, "result": "", "stop_reason": "max_tokens"}
     # `subtype` can say "success" beside `is_error`.
     if result.get("is_error"):
         text = str(result.get("result") or result.get("subtype"))
@@ -77,18 +92,43 @@ def _redact(output: bytes) -> str:
     return text
 
 
-def _verify_isolation(events: list[Json]) -> str | None:
-    """The model's name, once the client's own account shows that it was offered nothing."""
+def _verify_isolation(events: list[Json], offered: list[str]) -> str | None:
+    """The model's name, once the client's own account shows that it had our tools and no more."""
     notices = {event.get("subtype", ""): event for event in events if event.get("type") == "system"}
     if "init" not in notices:
         raise BadInput("claude did not list its tools, so its isolation is unknown; upgrade it")
     start = notices["init"]
-    extras = [tool for tool in start.get("tools", ()) if tool != "StructuredOutput"]
-    extras += [server.get("name") for server in start.get("mcp_servers", ())]
+    tools, ours = start.get("tools", ()), [_SERVER] * bool(offered)
+    extras = [tool for tool in tools if tool not in ("StructuredOutput", *offered)]
+    extras += [it.get("name") for it in start.get("mcp_servers", ()) if it.get("name") not in ours]
     extras += [subtype for subtype in notices if subtype.startswith("hook")]
     if extras:
         raise BadInput(f"claude was not isolated: it had {extras}; use the `anthropic` kind")
+    if missing := [tool for tool in offered if tool not in tools]:
+        raise Transient(f"claude did not get {missing} from the MCP server")
     return str(start["model"]) if "model" in start else None
+
+
+def _turns(events: list[Json], offered: list[str]) -> Json:
+    """The calls that the client made, and what the model said before the last of them."""
+    calls: dict[str, Json] = {}
+    said: list[str] = []
+    earlier: list[str] = []
+    for event in events:
+        content = event.get("message", {}).get("content")
+        for block in content if isinstance(content, list) else ():
+            if block["type"] == "text" and event["type"] == "assistant":
+                said.append(block["text"])
+            elif block["type"] == "tool_use":
+                earlier = said.copy()
+                calls[block["id"]] = {key: block[key] for key in ("id", "name", "input")}
+            elif block["type"] == "tool_result":
+                call, parts = calls[block["tool_use_id"]], block.get("content", "")
+                texts = [parts] if isinstance(parts, str) else [it.get("text", "") for it in parts]
+                call["result"] = "\n".join(texts)
+                if block.get("is_error") and call["name"] in offered:
+                    raise Transient(f"claude's tool failed: {call['result'][:300]}")
+    return {"calls": list(calls.values()), "earlier": earlier}
 
 
 def read(response: Json) -> Completion:
@@ -97,6 +137,16 @@ def read(response: Json) -> Completion:
     return Completion(
         text=text,
         reasoning=reasoning,
+        earlier=[split_reasoning(each)[0] for each in response.get("earlier", ())],
+        tool_calls=[
+            ToolCall(
+                call["id"],
+                call["name"].removeprefix(_PREFIX),
+                json.dumps(call["input"]),
+                call.get("result", ""),
+            )
+            for call in response.get("calls", ())
+        ],
         stop=STOPS.get(response.get("stop_reason", ""), Stop.DONE),
         usage=read_usage(response.get("usage")),
         cost_usd=response.get("total_cost_usd"),

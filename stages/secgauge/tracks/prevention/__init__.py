@@ -1,0 +1,1 @@
+"""Does security guidance make a model write safer code?"""

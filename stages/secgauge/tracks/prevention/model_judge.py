@@ -1,0 +1,51 @@
+"""A model's votes on what an answer did. It is told neither the tier nor the system."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+from secgauge.core.tables import Row
+from secgauge.judge.voting import Ballot, Opinion, Vote, poll
+from secgauge.providers.messages import Json, Message, Request, storable
+from secgauge.providers.settings import Asked
+from secgauge.runner.prompts import Prompt
+from secgauge.runner.replies import object_schema
+from secgauge.runner.session import Runner, Session
+from secgauge.tracks.prevention.cases import REVIEWS
+from secgauge.tracks.prevention.outcomes import OUTCOMES, Ruling
+
+_PROMPT = Path(__file__).with_name("judge.jinja")
+_THING = "answer"
+
+
+class ModelJudge:
+    def __init__(self, kind: Asked, iterations: int, runner: Runner) -> None:
+        self._iterations = iterations
+        self.prompt = Prompt(kind.prompt or _PROMPT, ["case"], ["review"])
+        self.session = Session(kind, runner)
+
+    def judge(self, answers: Sequence[tuple[Row, str]]) -> list[Ruling | None]:
+        return self.session.each(answers, self._judge_one)
+
+    async def _judge_one(self, answered: tuple[Row, str]) -> Ruling | None:
+        case, answer = answered
+        scale = list(OUTCOMES[case["kind"]])
+
+        def read(reply: Json) -> Vote | None:
+            words = [action.value for action in scale]
+            if (word := str(reply.get("action")).strip().lower()) not in words:
+                return None
+            return {_THING: Opinion(words.index(word), storable(str(reply.get("reason") or "")))}
+
+        data = {"request": case["prompt"], "note": case["guidance"], "answer": answer}
+        text = self.prompt.render(
+            case=json.dumps(data, ensure_ascii=False), review=case["kind"] in REVIEWS
+        )
+        # In the alphabet's order, since the scale's would tell which action is right.
+        action = {"type": "string", "enum": sorted(each.value for each in scale)}
+        schema = object_schema(reason={"type": "string"}, action=action)
+        request = Request([Message("user", text)], schema=schema)
+        vote = await poll(
+            self.session, Ballot(request, [_THING], len(scale) - 1, read), self._iterations
+        )
+        return Ruling(scale[vote[_THING].level], vote[_THING].reason) if vote else None

@@ -1,0 +1,138 @@
+"""Asking a model every case in every tier."""
+
+import math
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import polars as pl
+
+from secgauge.core.digest import digest, short
+from secgauge.core.errors import BadInput
+from secgauge.core.files import read_text
+from secgauge.core.status import Status
+from secgauge.core.tables import Row
+from secgauge.providers.messages import Message, Request, Stop, Tool, ToolServer, storable
+from secgauge.providers.settings import Asked, ClaudeCli, Recorded
+from secgauge.runner.prompts import Prompt
+from secgauge.runner.session import Runner, Session
+from secgauge.tracks.outputs import model_output
+from secgauge.tracks.prevention.cases import PREDICTIONS
+from secgauge.tracks.prevention.conversation import Conversation, Talker
+from secgauge.tracks.prevention.securevibe_run import read_run, read_tiers
+from secgauge.tracks.prevention.settings import PreventionSettings, SecurevibeRun, System, Tier
+from secgauge.tracks.prevention.toolbox import Toolbox, open_toolbox, require_mcp
+from secgauge.tracks.track import Output
+
+NO_TOOLS = "cannot-call-tools"
+
+_PROMPT = Path(__file__).with_name("prompt.jinja")
+_STATUS = {None: Status.UNRECORDED, Stop.DONE: Status.OK, Stop.NO_TOOLS: Status.SKIPPED}
+
+
+def predict(
+    system: System, inputs: pl.DataFrame, settings: PreventionSettings, runner: Runner
+) -> Output:
+    if isinstance(system, SecurevibeRun):
+        return read_run(system, inputs["case_id"].to_list())
+    prompt = Prompt(system.prompt or _PROMPT, ["request"])
+    instructions = _instructions(settings)
+    session = Session(system, runner)
+    questions = [
+        (tier, case_id, repeat, prompt.render(request=text))
+        for tier in instructions
+        for case_id, text in inputs.iter_rows()
+        for repeat in range(system.repeats)
+    ]
+    with _talker(system, session, settings) as talker:
+        ways = {Tier.TOOL: talker.with_tools, Tier.INLINE: talker.with_scan}
+
+        async def ask(question: tuple[Tier, str, int, str]) -> Row:
+            tier, case_id, repeat, text = question
+            request = Request([Message("user", text)], instructions[tier])
+            talk = await ways.get(tier, talker.plain)(request, repeat)
+            return {"case_id": case_id, "tier": tier, "repeat": repeat, "prompt": text} | _row(talk)
+
+        rows = session.each(questions, ask)
+    toolless = any(row["status"] is Status.SKIPPED for row in rows)
+    kept = [row for row in rows if not (toolless and row["tier"] is Tier.TOOL)]
+    output = model_output(PREDICTIONS.frame(kept), session, prompt)
+    about = dict(output.table.about)
+    about["marks"] += [NO_TOOLS] * toolless
+    about["prompt"] = short(digest([prompt.digest, instructions]))
+    if talker.toolbox:
+        about["prompt"] += f" tool={talker.toolbox.version}"
+    return replace(output, table=replace(output.table, about=about))
+
+
+def _instructions(settings: PreventionSettings) -> dict[Tier, str | None]:
+    """Each chosen tier's system prompt."""
+    skill = read_text(settings.skill).strip() if settings.skill else None
+    if skill == "":
+        raise BadInput(f"{settings.skill}: the skill is empty; fill it in")
+    others = {Tier.BARE: None, Tier.REMINDER: settings.reminder}
+    return {tier: others.get(tier, skill) for tier in settings.chosen_tiers()}
+
+
+@contextmanager
+def _talker(system: Asked, session: Session, settings: PreventionSettings) -> Iterator[Talker]:
+    talker = Talker(session, None, settings.tool_rounds, None)
+    tool, tiers = settings.tool, settings.chosen_tiers()
+    if tool is None or not {Tier.TOOL, Tier.INLINE} & set(tiers):
+        yield talker
+        return
+    # A recording names the version that it was made with, whichever is installed now.
+    subject = ["toolbox", {k: v for k, v in tool.fingerprint().items() if k != "version"}]
+
+    def equipped(toolbox: Toolbox) -> Talker:
+        # claude runs the loop itself, and reaches the same toolbox through serve.py.
+        command = [sys.executable, "-P", "-m", f"{__package__}.serve", str(Path.cwd())]
+        command.append(tool.model_dump_json())
+        server = ToolServer(toolbox.version, settings.tool_rounds + 1, command)
+        own_loop = session.kind == "claude-cli"
+        return replace(talker, toolbox=toolbox, server=server if own_loop else None)
+
+    if isinstance(system, Recorded):
+        kept = session.noted(subject)
+        if kept is not None:
+            tools = [Tool(**each) for each in kept["tools"]]
+            talker = equipped(Toolbox(kept["version"], tools, None))
+        yield talker
+        return
+    if isinstance(system, ClaudeCli) and Tier.TOOL in tiers:
+        require_mcp("the tool tier of claude-cli")
+    with open_toolbox(tool) as toolbox:
+        listing = [vars(each) for each in toolbox.tools]
+        session.note(subject, {"version": toolbox.version, "tools": listing})
+        yield equipped(toolbox)
+
+
+def _row(talk: Conversation) -> Row:
+    completions = [answer.completion for answer in talk.answers]
+    usages = [each.usage for each in completions if each.usage]
+    costs = [answer.cost_usd for answer in talk.answers if answer.cost_usd is not None]
+    row: Row = {"status": _STATUS.get(talk.stop) or Status(str(talk.stop))}
+    if talk.stop is None:
+        return row
+    row |= {
+        "answer": talk.text,
+        "reasoning": "\n\n".join(filter(None, (each.reasoning for each in completions))) or None,
+        "latency_ms": sum(answer.latency_ms for answer in talk.answers),
+        "tool_calls": len(talk.calls),
+        "calls": [
+            {key: storable(vars(call)[key]) for key in ("name", "arguments", "result")}
+            for call in talk.calls
+        ],
+    }
+    if len(usages) == len(completions):
+        row["input_tokens"] = sum(usage.input for usage in usages)
+        row["output_tokens"] = sum(usage.output for usage in usages)
+    if len(costs) == len(completions):
+        row["cost_usd"] = math.fsum(costs)
+    return row
+
+
+def check(system: SecurevibeRun) -> str:
+    return f"{system.path} has the tiers {', '.join(read_tiers(system.path))}"

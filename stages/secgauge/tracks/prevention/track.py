@@ -1,0 +1,29 @@
+"""The prevention track, as the pipeline sees it."""
+
+from secgauge.tracks.prevention import cases, grade, importers, judges, metrics, predict, tables
+from secgauge.tracks.track import Judging, Track
+
+TRACK = Track(
+    name="prevention",
+    cases=cases.CASES,
+    predictions=cases.PREDICTIONS,
+    grades=grade.GRADES,
+    read=importers.read,
+    group="category",
+    inputs=["case_id", "prompt"],
+    truth=["kind", "language", "guidance", *cases.PATTERNS],
+    predict=predict.predict,
+    judging=Judging(judges.VERDICTS, judges.judge, judges.calibrate),
+    controls=grade.controls,
+    grade=grade.grade,
+    tally=metrics.tally,
+    metrics=metrics.metrics,
+    marks=metrics.marks,
+    primary="failure_rate",
+    lower_is_better=True,
+    slices=["category", "kind"],
+    comparisons=tables.comparisons,
+    details=tables.details,
+    check=predict.check,
+    shown=["case_id", "tier", "kind", "outcome", "reason"],
+)
