@@ -18,6 +18,7 @@ stages:
     outs:
       - data/out/advisory/plan: {persist: true}
       - data/out/scanner/plan: {persist: true}
+      - data/out/prevention/plan: {persist: true}
       - data/out/contest/plan: {persist: true}
       - data/out/pairs/plan: {persist: true}
       - data/out/private/blank: {persist: true}
@@ -83,6 +84,49 @@ stages:
       - data/out/private/grades/scanner: {persist: true, push: false}
     metrics:
       - metrics/scanner: {persist: true, cache: false}
+
+  prepare-prevention:
+    foreach: ${prevention.datasets}
+    do:
+      cmd: secgauge stage prepare prevention ${key}
+      deps:
+        - data/out/prevention/plan/prepare/${key}.json
+        - ${item.path}
+      outs:
+        - data/out/prevention/cases/${key}: {persist: true}
+        - data/out/private/prevention/cases/${key}: {persist: true, push: false}
+
+  predict-prevention:
+    foreach: ${prevention.systems}
+    do:
+      cmd: secgauge stage predict prevention ${key}
+      deps:
+        - data/out/prevention/plan/predict/${key}.json
+        - data/out/prevention/cases
+      outs:
+        - data/out/prevention/predictions/${key}: {persist: true}
+        - data/out/private/prevention/predictions/${key}: {persist: true, push: false}
+
+  judge-prevention:
+    foreach: ${prevention.systems}
+    do:
+      cmd: secgauge stage judge prevention ${key}
+      deps:
+        - data/out/prevention/plan/judge/${key}.json
+        - data/out/prevention/cases
+        - data/out/prevention/predictions/${key}
+      outs:
+        - data/out/prevention/verdicts/${key}: {persist: true}
+        - data/out/private/prevention/verdicts/${key}: {persist: true, push: false}
+
+  score-prevention:
+    cmd: secgauge stage score prevention
+    deps: [data/out/prevention]
+    outs:
+      - data/out/grades/prevention: {persist: true}
+      - data/out/private/grades/prevention: {persist: true, push: false}
+    metrics:
+      - metrics/prevention: {persist: true, cache: false}
 
   prepare-contest:
     foreach: ${contest.datasets}

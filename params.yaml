@@ -99,6 +99,30 @@ scanner:
     - {system: detect-secrets, metric: recall, at_least: 0.6}
     - {system: zizmor, metric: f1, at_least: 0.8}
 
+prevention:
+  datasets:
+    starter:
+      path: data/raw/prevention/starter.jsonl
+      origin: written for secgauge
+      licence: MIT
+      labelled_by: model-labelled
+  systems:
+    smollm2:  # real answers of SmolLM2-360M-Instruct, replayed with its tool's results
+      kind: recorded
+      path: data/systems/prevention/smollm2/responses.jsonl
+      recorded_with: bash data/systems/prevention/smollm2/record.sh
+  # Lift is measured from `bare`. There are also `reminder` and `inline`.
+  tiers: [bare, skill, tool]
+  skill: data/systems/prevention/skill.md
+  # Any scanner, or your own server: {kind: mcp, command: my-server --stdio}
+  tool:
+    kind: detect-secrets
+    version: 1.5.0
+  # `patterns` needs no model. Any model kind can judge instead, with up to `iterations` votes.
+  judge:
+    kind: patterns
+  iterations: 3
+
 contest:
   datasets:
     starter:

@@ -29,6 +29,11 @@ class Score:
     grades: pl.DataFrame
     files: dict[str, bytes]
     recorded_with: str | None
+    judge: str | None
+
+    def labelled_grades(self) -> pl.DataFrame:
+        labels = {"marks": self.values["marks"], "judge": self.judge}
+        return self.grades.with_columns(**{k: pl.lit(v, pl.String) for k, v in labels.items()})
 
 
 class Scorer:
@@ -68,13 +73,14 @@ class Scorer:
             "grades.parquet": track.grades.parquet(Table(grades, about)),
             "breakdown.parquet": BREAKDOWN.parquet(Table(breakdown, about)),
         }
-        return Score(
-            values, self._committed(values), grades, files, predictions.about.get("recorded_with")
-        )
+        command, judge = predictions.about.get("recorded_with"), verdicts and verdicts.about
+        version = judge["version"] if judge else None
+        return Score(values, self._committed(values), grades, files, command, version)
 
     def scoreboard(self, title: str, scores: Mapping[str, Score]) -> Scoreboard:
         track = self._track
-        grades = {name: scores[name].grades for name in sorted(scores)} | self._compared
+        grades = {name: scores[name].labelled_grades() for name in sorted(scores)}
+        grades |= self._compared
         return Scoreboard(
             title=title,
             credits={key: self._cases.about[key] for key in ("origin", "licence", "labelled_by")},
@@ -113,6 +119,7 @@ class Scorer:
         cases = self._cases.frame
         faults = {status.value: cases_with(status) for status in _FAULTS}
         marks = {*self._cases.about["marks"], *system["marks"], *(judge["marks"] if judge else ())}
+        marks |= set(self._track.cautions(grades))
         if any(faults[status] for status in (*UNKNOWN, *CUT_SHORT)):
             marks.add("incomplete")
         costs = {"cost_usd": system["cost_usd"]}

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from secgauge.tracks.settings import TrackSettings
     from secgauge.tracks.track import Track
 
-TRACKS = ("advisory", "scanner", "contest", "pairs")
+TRACKS = ("advisory", "scanner", "prevention", "contest", "pairs")
 
 
 def settings_model(name: str) -> type["TrackSettings"]:

@@ -100,11 +100,16 @@ class Track(Generic[S]):
     claims: Callable[[Any, S], Collection[str] | None] | None = None
     """The groups that a system takes, in a track whose groups are different tasks; None for all."""
     comparisons: Callable[[Mapping[str, pl.DataFrame]], Iterable[tuple[str, Grid]]] = lambda _: ()
-    """Titled tables from all systems' grades. They hold no case's id, which may be private."""
+    """Titled tables from all systems' grades, which here also have their `marks` and `judge`.
+
+    They hold no case's id, which may be private.
+    """
     compares_controls: bool = False
     """Whether `comparisons` gets the controls' grades too."""
     marks: Callable[[Mapping[str, Any]], Iterable[str]] = lambda metrics: ()
     """What a system's metrics earn it, beside the marks of its kind."""
+    cautions: Callable[[pl.DataFrame], Iterable[str]] = lambda grades: ()
+    """Marks that follow from grades, and that controls get too."""
     check_together: Callable[[Mapping[str, pl.DataFrame], S], None] = lambda datasets, settings: (
         None
     )
