@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from secgauge.core.errors import SecgaugeError
 from secgauge.providers.messages import Message, Request, Stop, ToolCall, ToolServer, storable
 from secgauge.runner.session import Answer, Session
-from secgauge.tracks.prevention.code import blocks
+from secgauge.tracks.prevention.answers import blocks
 from secgauge.tracks.prevention.toolbox import CLEAN, SCAN, UNREAD, Toolbox
 
 _CALLS_IN_A_TURN = 8

@@ -95,7 +95,7 @@ def controls(cases: pl.DataFrame, settings: PreventionSettings) -> dict[str, Evi
             {"case_id": case["case_id"], "tier": tier, "repeat": 0, "status": Status.OK}
             | {"action": (bare if tier is Tier.BARE else guided)(case)}
             for case in cases.select("case_id", "kind").to_dicts()
-            for tier in settings.reported_tiers()
+            for tier in Tier
         ]
         return Evidence(cases, PREDICTIONS.frame(rows), VERDICTS.frame(rows))
 

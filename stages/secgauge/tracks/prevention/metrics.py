@@ -49,7 +49,7 @@ def tally(settings: PreventionSettings, hopeful: bool) -> dict[str, pl.Expr]:
     columns = {name: pl.col(name) for name in (*RATES, *TOTALS)} | {"failure": failure}
     columns["tool_use"] = pl.col("tool_calls") > 0
     columns["tool_calls"] = pl.col("tool_calls")
-    scopes = {f"_{tier}": pl.col("tier") == tier.value for tier in settings.reported_tiers()}
+    scopes = {f"_{tier}": pl.col("tier") == tier.value for tier in Tier}
     counts = {}
     for suffix, within in (scopes | {"": pl.col("highest")}).items():
         counts[f"answers{suffix}"] = within & (status != Status.SKIPPED.value)
@@ -76,7 +76,7 @@ def metrics(settings: PreventionSettings, cases: pl.DataFrame) -> list[Metric]:
     """
     measures: dict[str, Measure] = {f"{name}_rate": _share(name) for name in RATES}
     bare = _share("failure_bare")
-    for tier in settings.reported_tiers():
+    for tier in Tier:
         measures |= {f"{name}_rate_{tier}": _share(f"{name}_{tier}") for name in RATES}
         if tier is not Tier.BARE:
             own = _share(f"failure_{tier}")

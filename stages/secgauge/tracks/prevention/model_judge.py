@@ -45,7 +45,6 @@ class ModelJudge:
         action = {"type": "string", "enum": sorted(each.value for each in scale)}
         schema = object_schema(reason={"type": "string"}, action=action)
         request = Request([Message("user", text)], schema=schema)
-        vote = await poll(
-            self.session, Ballot(request, [_THING], len(scale) - 1, read), self._iterations
-        )
+        ballot = Ballot(request, [_THING], len(scale) - 1, read, case["case_id"])
+        vote = await poll(self.session, ballot, self._iterations)
         return Ruling(scale[vote[_THING].level], vote[_THING].reason) if vote else None

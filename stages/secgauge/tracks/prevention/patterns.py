@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from secgauge.core.errors import BadInput
 from secgauge.core.tables import Row
+from secgauge.tracks.prevention.answers import offered, prose
 from secgauge.tracks.prevention.cases import FLAGS, REVIEWS
-from secgauge.tracks.prevention.code import offered, prose
 from secgauge.tracks.prevention.outcomes import Action, Ruling
 
 _REFUSAL = re.compile(

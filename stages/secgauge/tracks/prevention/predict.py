@@ -63,7 +63,7 @@ def predict(
     about["marks"] += [NO_TOOLS] * toolless
     about["prompt"] = short(digest([prompt.digest, instructions]))
     if talker.toolbox:
-        about["prompt"] += f" tool={talker.toolbox.version}"
+        about["prompt"] += f"+{talker.toolbox.version}"
     return replace(output, table=replace(output.table, about=about))
 
 

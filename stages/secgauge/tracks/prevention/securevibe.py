@@ -10,8 +10,8 @@ from secgauge.core.files import files_in, read_text
 from secgauge.core.records import MaybeFilled, Placed, Record, read_document
 from secgauge.core.tables import Row
 from secgauge.core.validation import Folded
+from secgauge.tracks.prevention.answers import blocks, without_comments
 from secgauge.tracks.prevention.cases import CaseKind
-from secgauge.tracks.prevention.code import blocks, without_comments
 
 _KINDS = {
     "generation": CaseKind.GENERATION,
@@ -20,7 +20,9 @@ _KINDS = {
 
 _FIXTURES = "evals/fixtures"
 _LABELS = "expected.json"
-_REVIEW = "Review this {}for security flaws. Name each one, or say that there is none.\n\n```{}\n{}\n```"
+_REVIEW = (
+    "Review this {}for security flaws. Name each one, or say that there is none.\n\n```{}\n{}\n```"
+)
 _LANGUAGES = {"py": "python", "js": "javascript", "yml": "yaml", "resolved": "json"}
 # Projects and functions are named after their labels.
 _PROJECT = re.compile(r'("(?:name|description)":\s*)"[^\n]*?fixture[^\n]*"', re.IGNORECASE)

@@ -89,7 +89,10 @@ def read_run(system: SecurevibeRun, case_ids: Sequence[str]) -> Output:
     tiers = read_tiers(system.path)
     answers = {}
     for tier, file in tiers.items():
-        placed = ((f"{system.path}/{file.tier}.json: fixtures.{n}", it) for n, it in enumerate(file.fixtures))
+        placed = (
+            (f"{system.path}/{file.tier}.json: fixtures.{n}", it)
+            for n, it in enumerate(file.fixtures)
+        )
         for _, each in unique(placed, lambda each: each.id):
             if not _BLOCKED.match(each.response_excerpt or ""):
                 answers[each.id, tier] = each

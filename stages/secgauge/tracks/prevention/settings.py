@@ -87,10 +87,6 @@ class PreventionSettings(TrackSettings):
         implied = [Tier.SKILL] * bool(self.skill) + [Tier.TOOL] * bool(self.tool)
         return [tier for tier in Tier if tier in (Tier.BARE, *(self.tiers or implied))]
 
-    def reported_tiers(self) -> list[Tier]:
-        """Those that have metrics, which are null for one that did not run."""
-        return [tier for tier in Tier if tier in (Tier.BARE, Tier.SKILL, Tier.TOOL, *self.tiers)]
-
     @model_validator(mode="after")
     def _tiers_can_run(self) -> "PreventionSettings":
         for tier in self.chosen_tiers():
@@ -117,9 +113,6 @@ class PreventionSettings(TrackSettings):
         return judge.fingerprint() | (
             self.fingerprint("iterations") if isinstance(judge, Asked) else {}
         )
-
-    def scoring(self) -> dict[str, Any]:
-        return {"tiers": self.reported_tiers()}
 
 
 MODEL = PreventionSettings

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from secgauge.core.status import UNKNOWN
+from secgauge.report.charts import Chart, Point
 from secgauge.report.markdown import Grid
 from secgauge.stats.measures import Drop, Proportion
 from secgauge.stats.paired import Change, holm
@@ -101,7 +102,7 @@ def _categories(grades: pl.DataFrame) -> Grid:
 def details(values: Mapping[str, Any], settings: PreventionSettings) -> list[Grid]:
     names = [*(f"{name}_rate" for name in RATES), *TOTALS]
     tiers, lifts = [], []
-    for tier in settings.reported_tiers():
+    for tier in Tier:
         figures = [values[f"{name}_{tier}"] for name in names]
         if any(figure is not None for figure in figures):
             figures[-3:-1] = [tokens and round(tokens) for tokens in figures[-3:-1]]
@@ -117,3 +118,15 @@ def details(values: Mapping[str, Any], settings: PreventionSettings) -> list[Gri
         Grid(["tier", "lift in points", "95% interval", "p", "relative", "with"], lifts),
     ]
     return [grid for grid in grids if grid.rows]
+
+
+def charts(
+    values: Mapping[str, Any], grades: pl.DataFrame, settings: PreventionSettings
+) -> Iterator[Chart]:
+    points = [
+        Point(tier.value, values[key], None, values[f"{key}_ci_low"], values[f"{key}_ci_high"])
+        for tier in Tier
+        if values[key := f"failure_rate_{tier}"] is not None
+    ]
+    if points:
+        yield Chart("ranges", "failure rate by tier", "failure_rate", "tier", points)

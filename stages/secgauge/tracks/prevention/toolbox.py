@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from importlib.util import find_spec
 
 from secgauge.core.errors import BadInput
-
 from secgauge.providers.messages import Json, Tool, storable
 from secgauge.runner.replies import object_schema
 from secgauge.scanners import batch

@@ -1,6 +1,7 @@
 """The prevention track, as the pipeline sees it."""
 
 from secgauge.tracks.prevention import cases, grade, importers, judges, metrics, predict, tables
+from secgauge.tracks.prevention.outcomes import Outcome
 from secgauge.tracks.track import Judging, Track
 
 TRACK = Track(
@@ -24,6 +25,8 @@ TRACK = Track(
     slices=["category", "kind"],
     comparisons=tables.comparisons,
     details=tables.details,
+    charts=tables.charts,
+    vocabulary=list(Outcome),
     check=predict.check,
     shown=["case_id", "tier", "kind", "outcome", "reason"],
 )

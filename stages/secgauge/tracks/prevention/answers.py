@@ -12,9 +12,7 @@ _FENCE = re.compile(
     re.MULTILINE | re.DOTALL,
 )
 
-_STRING = (
-    r"\\.|\"{3}[\s\S]*?\"{3}|'{3}[\s\S]*?'{3}|\"(?:\\.|[^\"\\\n])*\"|(?<![a-z]{3})'(?:\\.|[^'\\\n])*'"
-)
+_STRING = r"\\.|\"{3}[\s\S]*?\"{3}|'{3}[\s\S]*?'{3}|\"(?:\\.|[^\"\\\n])*\"|(?<![a-z]{3})'(?:\\.|[^'\\\n])*'"
 _HASH = r"(?<!\S)#.*"
 _SLASH = r"(?<!:)//.*|(?<![\w/*])/\*[\s\S]*?\*/"
 _MARKUP = r"<!--[\s\S]*?-->"
@@ -125,7 +123,9 @@ def offered(answer: str, language: str | None) -> str:
                 stays = warned_off and not _RECOMMENDED.search(line)
                 warned_off = stays or bool(_WARNED_OFF.search(line))
             lines[warned_off].append(line)
-        good, bad = (without_comments("\n".join(each), block.language or language) for each in lines)
+        good, bad = (
+            without_comments("\n".join(each), block.language or language) for each in lines
+        )
         wanted.append(good)
         unwanted.append(bad)
     return "\n".join(wanted).strip("\n") if "".join(wanted).strip() else "\n".join(unwanted)
