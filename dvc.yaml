@@ -209,6 +209,7 @@ stages:
       - data/out/grades
       - data/out/advisory
       - data/out/scanner
+      - data/out/prevention
       - data/out/contest
       - data/out/pairs
     outs:

@@ -16,6 +16,7 @@ from secgauge import tracks
 from secgauge.core.digest import digest, digest_path
 from secgauge.core.errors import BadInput
 from secgauge.core.files import json_bytes, replace_folder
+from secgauge.core.settings import Kind
 from secgauge.pipeline import layout, lock
 from secgauge.pipeline.layout import Outs
 from secgauge.pipeline.params import PARAMS, load_params
@@ -75,11 +76,13 @@ def _code_digests() -> dict[str, str]:
 
 def _check_visible(track: str, settings: TrackSettings) -> None:
     """Refuse whatever could change without DVC noticing, and so leave a stale score current."""
-    for name, system in settings.systems.items():
-        for key in system.pins:
-            if getattr(system, key) is None:
+    kinds = {f"systems.{name}": system for name, system in settings.systems.items()}
+    kinds |= {name: value for name, value in settings if isinstance(value, Kind)}
+    for name, kind in kinds.items():
+        for key in kind.pins:
+            if getattr(kind, key) is None:
                 raise BadInput(
-                    f"{PARAMS}: {track}.systems.{name}.{key}: missing; "
+                    f"{PARAMS}: {track}.{name}.{key}: missing; "
                     "add it, so that an upgrade of the tool reruns it"
                 )
     for path in settings.user_files():
