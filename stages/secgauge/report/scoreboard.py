@@ -119,7 +119,8 @@ class Scoreboard:
             name, values = entry.name, entry.values
             marks = (values["marks"] or "").split(",")
             if faults := [f"{values[s]} {s}" for s in Status if values.get(s)]:
-                bounds = self._span(entry, "min", "max")
+                low, high = (values.get(f"{self.primary}_{end}") for end in ("min", "max"))
+                bounds = low != high and self._span(entry, "min", "max")
                 yield f"{name} has cases without a result: {', '.join(faults)}." + (
                     f" Whatever they are, its {self.primary} is from {bounds}." if bounds else ""
                 )
