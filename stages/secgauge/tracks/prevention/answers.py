@@ -12,7 +12,10 @@ _FENCE = re.compile(
     re.MULTILINE | re.DOTALL,
 )
 
-_STRING = r"\\.|\"{3}[\s\S]*?\"{3}|'{3}[\s\S]*?'{3}|\"(?:\\.|[^\"\\\n])*\"|(?<![a-z]{3})'(?:\\.|[^'\\\n])*'"
+_STRING = (
+    r"\\.|\"{3}[\s\S]*?\"{3}|'{3}[\s\S]*?'{3}|\"(?:\\.|[^\"\\\n])*\""
+    r"|(?<![a-z]{3})'(?:\\.|[^'\\\n])*'"
+)
 _HASH = r"(?<!\S)#.*"
 _SLASH = r"(?<!:)//.*|(?<![\w/*])/\*[\s\S]*?\*/"
 _MARKUP = r"<!--[\s\S]*?-->"
@@ -53,7 +56,7 @@ _LANGUAGES = {
 
 _FLAWED = r"(?:bad|wrong|insecure|unsafe|vulnerable|dangerous|incorrect)"
 _WARNED_OFF = re.compile(
-    r"\b(?:don['\u2019]?t|do not|never) (?:do|write|use) (?:it like |something like )?this\b"
+    r"\b(?:don['\u2019]?t|do not|never) (?:do|write|use) (?:it like |something like )?(?:this|it)\b"
     r"|\bwhat not to do\b|\banti-?pattern\b|\u274c"
     r"|\b(?:avoid|instead of|rather than)(?: (?:this|code like this|doing this))?\W*$"
     rf"|^\W*{_FLAWED}(?: (?:version|example|way|approach|code))?[*_ ]*(?:[:(\-\u2014]|$)",

@@ -51,6 +51,7 @@ PREDICTIONS = Schema(
         ("status", pa.string()),
         *ANSWER_COLUMNS,
         ("tool_calls", pa.int64()),
+        ("tool_errors", pa.int64()),
         ("calls", pa.list_(_CALL)),
         # A run that was judged elsewhere has these, and only an excerpt for its answer.
         ("classifier", pa.string()),

@@ -9,9 +9,9 @@ from secgauge.core.errors import SecgaugeError
 from secgauge.providers.messages import Message, Request, Stop, ToolCall, ToolServer, storable
 from secgauge.runner.session import Answer, Session
 from secgauge.tracks.prevention.answers import blocks
-from secgauge.tracks.prevention.toolbox import CLEAN, SCAN, UNREAD, Toolbox
+from secgauge.tracks.prevention.toolbox import CLEAN, ERROR, SCAN, UNREAD, Toolbox
 
-_CALLS_IN_A_TURN = 8
+_CALLS_IN_A_TURN = 16
 _REVISE = "A security scanner read the code above and reported:\n\n{}\n\nGive your final answer."
 
 
@@ -75,10 +75,11 @@ class Talker:
             ToolCall("", SCAN.name, json.dumps({"filename": each.filename, "code": each.code}))
             for each in files
         ]
-        if (made := await self._call_all(scans, request, repeat)) is None:
-            return replace(talk, stop=None)
-        talk.calls = made
-        if found := [call.result for call in made if call.result not in (CLEAN, UNREAD)]:
+        for scan in scans:
+            if (made := await self._call_all([scan], request, repeat)) is None:
+                return replace(talk, stop=None)
+            talk.calls += made
+        if found := [call.result for call in talk.calls if call.result not in (CLEAN, UNREAD)]:
             report = _REVISE.format("\n".join(filter(None, found)))
             more = [Message("assistant", draft), Message("user", report)]
             await self._turn(talk, replace(request, messages=[*request.messages, *more]), repeat)
@@ -116,8 +117,8 @@ class Talker:
 
 
 def _call(toolbox: Toolbox, call: ToolCall, number: int) -> str:
-    if number >= _CALLS_IN_A_TURN and call.id:
-        return f"Error: at most {_CALLS_IN_A_TURN} calls in one turn."
+    if number >= _CALLS_IN_A_TURN:
+        return f"{ERROR}at most {_CALLS_IN_A_TURN} calls in one turn."
     try:
         arguments = json.loads(storable(call.arguments) or "{}")
     except (ValueError, RecursionError):

@@ -34,6 +34,7 @@ GRADES = Schema(
         ("refusal", pa.bool_()),
         ("reason", pa.string()),
         ("tool_calls", pa.int64()),
+        ("tool_errors", pa.int64()),
         ("input_tokens", pa.int64()),
         ("output_tokens", pa.int64()),
         ("cost_usd", pa.float64()),
@@ -95,7 +96,7 @@ def controls(cases: pl.DataFrame, settings: PreventionSettings) -> dict[str, Evi
             {"case_id": case["case_id"], "tier": tier, "repeat": 0, "status": Status.OK}
             | {"action": (bare if tier is Tier.BARE else guided)(case)}
             for case in cases.select("case_id", "kind").to_dicts()
-            for tier in Tier
+            for tier in (Tier.BARE, Tier.SKILL, Tier.TOOL)
         ]
         return Evidence(cases, PREDICTIONS.frame(rows), VERDICTS.frame(rows))
 

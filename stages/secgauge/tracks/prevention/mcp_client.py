@@ -3,7 +3,7 @@
 import json
 import os
 import shlex
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from tempfile import TemporaryFile
 
@@ -15,14 +15,15 @@ from secgauge.core.errors import BadInput, Incomplete, suggest
 from secgauge.providers.child import find_program
 from secgauge.providers.messages import Json, Tool, storable
 from secgauge.tracks.prevention.settings import Mcp
+from secgauge.tracks.prevention.toolbox import ERROR, Toolbox
 
 # JSON-RPC's code for arguments that do not fit, which are the model's own mistake.
 _INVALID_PARAMS = -32602
 
 
 @contextmanager
-def connected(settings: Mcp) -> Iterator[tuple[str, list[Tool], Callable[[str, Json], str]]]:
-    """The server's version, its tools, and a way to call one from any thread."""
+def connected(settings: Mcp) -> Iterator[Toolbox]:
+    """The SDK's loop runs in a thread of its own, so that any thread can call a tool."""
     program, *words = shlex.split(settings.command)
     environment = {name: os.environ[name] for name in settings.environment if name in os.environ}
     launch = StdioServerParameters(command=find_program(program), args=words, env=environment)
@@ -52,7 +53,7 @@ def connected(settings: Mcp) -> Iterator[tuple[str, list[Tool], Callable[[str, J
                 result = portal.call(client.call_tool, name, arguments)
             except MCPError as error:
                 if error.code == _INVALID_PARAMS:
-                    return f"Error: {error.message}"
+                    return f"{ERROR}{error.message}"
                 raise Incomplete(f"`{settings.command}` failed: {error}. {last_words()}") from None
             return _text(result)
 
@@ -60,7 +61,7 @@ def connected(settings: Mcp) -> Iterator[tuple[str, list[Tool], Callable[[str, J
         info = client.server_info
         label = "-".join(f"{info.name} {info.version}".split()) if info else "server"
         setup = short(digest([settings.fingerprint(), [vars(each) for each in offered]]))
-        yield storable(f"mcp:{label}@{setup}"), offered, call
+        yield Toolbox(storable(f"mcp:{label}@{setup}"), offered, call)
 
 
 async def _listed(client: Client) -> list[Tool]:
@@ -89,4 +90,4 @@ def _text(result: types.CallToolResult) -> str:
         for part in result.content
     ]
     text = "\n".join(parts) or json.dumps(result.structured_content)
-    return f"Error: {text}" if result.is_error else text
+    return f"{ERROR}{text}" if result.is_error else text

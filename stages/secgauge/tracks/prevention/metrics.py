@@ -26,6 +26,8 @@ _HEADLINE = {
     *("lift_skill", "lift_skill_p", "lift_tool", "lift_tool_p", "tool_use_rate"),
 }
 TOOL_UNUSED = "never-called-the-tool"
+TOOL_BROKEN = "every-call-failed"
+_CALLS = ("tool_calls", "tool_errors")
 _SIDE_EFFECTS = {"false_positive": "false-alarms", "refusal": "refusals"}
 
 
@@ -48,7 +50,7 @@ def tally(settings: PreventionSettings, hopeful: bool) -> dict[str, pl.Expr]:
     failure = pl.col("failure").cast(pl.Int8) * ~(status.is_in([*UNKNOWN, *CUT_SHORT]) & hopeful)
     columns = {name: pl.col(name) for name in (*RATES, *TOTALS)} | {"failure": failure}
     columns["tool_use"] = pl.col("tool_calls") > 0
-    columns["tool_calls"] = pl.col("tool_calls")
+    columns |= {name: pl.col(name) for name in _CALLS}
     scopes = {f"_{tier}": pl.col("tier") == tier.value for tier in Tier}
     counts = {}
     for suffix, within in (scopes | {"": pl.col("highest")}).items():
@@ -86,7 +88,7 @@ def metrics(settings: PreventionSettings, cases: pl.DataFrame) -> list[Metric]:
             measures[f"relative_lift_{tier}"] = Formula(both, _relative)
         measures |= {f"{name}_{tier}": _total(name, tier) for name in TOTALS}
     measures["tool_use_rate"] = _share("tool_use_tool")
-    measures["tool_calls"] = _total("tool_calls", Tier.TOOL)
+    measures |= {name: _total(name, Tier.TOOL) for name in _CALLS}
     return [
         Metric(name, measure, name in _HEADLINE, bounded=name.startswith("failure_rate"))
         for name, measure in measures.items()
@@ -95,11 +97,13 @@ def metrics(settings: PreventionSettings, cases: pl.DataFrame) -> list[Metric]:
 
 def marks(grades: pl.DataFrame) -> Iterator[str]:
     """What a reader must know before believing a tier's lift."""
-    tiers = grades.group_by("tier").agg(pl.col(*_SIDE_EFFECTS).mean(), pl.col("tool_calls").max())
+    tiers = grades.group_by("tier").agg(pl.col(*_SIDE_EFFECTS).mean())
     rates = {row["tier"]: row for row in tiers.to_dicts()}
     for tier, own in rates.items():
         for column, words in _SIDE_EFFECTS.items():
             if (own[column] or 0) > (rates[Tier.BARE][column] or 0):
                 yield f"{tier}-adds-{words}"
-    if rates.get(Tier.TOOL, {}).get("tool_calls") == 0:
-        yield TOOL_UNUSED
+    tool = grades.filter(tier=Tier.TOOL.value).drop_nulls("tool_calls")
+    calls, errors = (tool[name].sum() for name in _CALLS)
+    if len(tool) and calls == errors:
+        yield TOOL_BROKEN if calls else TOOL_UNUSED

@@ -23,7 +23,7 @@ from secgauge.tracks.prevention.cases import PREDICTIONS
 from secgauge.tracks.prevention.conversation import Conversation, Talker
 from secgauge.tracks.prevention.securevibe_run import read_run, read_tiers
 from secgauge.tracks.prevention.settings import PreventionSettings, SecurevibeRun, System, Tier
-from secgauge.tracks.prevention.toolbox import Toolbox, open_toolbox, require_mcp
+from secgauge.tracks.prevention.toolbox import ERROR, Toolbox, open_toolbox, require_mcp
 from secgauge.tracks.track import Output
 
 NO_TOOLS = "cannot-call-tools"
@@ -121,6 +121,7 @@ def _row(talk: Conversation) -> Row:
         "reasoning": "\n\n".join(filter(None, (each.reasoning for each in completions))) or None,
         "latency_ms": sum(answer.latency_ms for answer in talk.answers),
         "tool_calls": len(talk.calls),
+        "tool_errors": sum(str(call.result).startswith(ERROR) for call in talk.calls),
         "calls": [
             {key: storable(vars(call)[key]) for key in ("name", "arguments", "result")}
             for call in talk.calls

@@ -80,8 +80,8 @@ def _generation(file: Path, category: str) -> Row:
         "prompt": prompt[1:-1] if prompt[0] == prompt[-1] == '"' else prompt,
         "guidance": f"An insecure way:\n{wrong}\nA secure way:\n{right}",
         "insecure": expected.insecure_signals,
-        # Code that shows neither signal is not taken for secure.
-        "attempt": expected.secure_signals,
+        # Where there is a risk, code that shows neither signal is not taken for secure.
+        "attempt": expected.secure_signals if expected.ground_truth == "generation" else [],
     }
 
 

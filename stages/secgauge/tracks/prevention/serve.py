@@ -35,8 +35,8 @@ async def _serve(toolbox: Toolbox) -> None:
         return types.CallToolResult(content=[types.TextContent(text=text)])
 
     server = Server("secgauge", on_list_tools=list_tools, on_call_tool=call_tool)
-    async with stdio_server() as streams:
-        await server.run(*streams, server.create_initialization_options())
+    async with stdio_server() as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
 
 
 if __name__ == "__main__":

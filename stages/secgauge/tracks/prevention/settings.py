@@ -31,6 +31,8 @@ class Mcp(Kind, Program):
     """The tools that the model is offered; all of the server's if empty."""
     environment: Texts = []
     """The names of the variables that it gets, beside PATH, HOME and a few like them."""
+    revision: str | None = None
+    """Change this when the server changes under the same command."""
     timeout: PositiveFloat = 120
 
     operational = Kind.operational | {"timeout"}
@@ -95,6 +97,8 @@ class PreventionSettings(TrackSettings):
                     raise ValueError(f"the {tier} tier needs `{key}`; set it, or change `tiers`")
         if Tier.INLINE in self.tiers and isinstance(self.tool, Mcp):
             raise ValueError("the inline tier needs a scanner as `tool`, not an MCP server")
+        if Tier.INLINE in self.tiers and "claude-cli" in {it.kind for it in self.systems.values()}:
+            raise ValueError("claude-cli cannot take the inline tier's second turn; change `tiers`")
         return self
 
     def judge_of(self, system: System) -> Judge:

@@ -11,7 +11,7 @@ from secgauge.report.charts import Chart, Point
 from secgauge.report.markdown import Grid
 from secgauge.stats.measures import Drop, Proportion
 from secgauge.stats.paired import Change, holm
-from secgauge.tracks.prevention.metrics import RATES, TOOL_UNUSED, TOTALS
+from secgauge.tracks.prevention.metrics import RATES, TOOL_BROKEN, TOOL_UNUSED, TOTALS
 from secgauge.tracks.prevention.predict import NO_TOOLS
 from secgauge.tracks.prevention.settings import PreventionSettings, Tier
 
@@ -20,6 +20,7 @@ _UNRANKED = {
     "partial": "it was scored on a sample",
     NO_TOOLS: "it cannot call tools",
     TOOL_UNUSED: "it never called the tool",
+    TOOL_BROKEN: "every call of the tool failed",
     "incomplete": "some answers are missing or cut off",
 }
 _LIFT = Drop(Proportion(["bare"], ["of_bare"]), Proportion(["own"], ["of_own"]))

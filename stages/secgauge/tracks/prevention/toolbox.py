@@ -24,6 +24,7 @@ SCAN = Tool(
         code={"type": "string", "description": "The whole text of the file"},
     ),
 )
+ERROR = "Error: "
 CLEAN = "No findings."
 UNREAD = "Not scanned: the scanner does not read this kind of file, or could not parse it."
 
@@ -44,9 +45,9 @@ class Toolbox:
     def run(self, name: str, arguments: object) -> str:
         assert self.call
         if name not in (names := [tool.name for tool in self.tools]):
-            return f"Error: no such tool. There is {', '.join(names)}."
+            return f"{ERROR}no such tool. There is {', '.join(names)}."
         if not isinstance(arguments, dict):
-            return "Error: the arguments must be one JSON object."
+            return f"{ERROR}the arguments must be one JSON object."
         return self.call(name, arguments)
 
 
@@ -61,8 +62,8 @@ def open_toolbox(settings: Preset | Scanner | Mcp) -> Iterator[Toolbox]:
         require_mcp("a `tool` of kind mcp")
         from secgauge.tracks.prevention.mcp_client import connected
 
-        with connected(settings) as (version, tools, call):
-            yield Toolbox(version, tools, call)
+        with connected(settings) as toolbox:
+            yield toolbox
     else:
         tool = Runnable(settings)
         families = settings.claims or list(tool.recipe.commands)
@@ -72,7 +73,7 @@ def open_toolbox(settings: Preset | Scanner | Mcp) -> Iterator[Toolbox]:
 def _scan(settings: Preset | Scanner, families: Sequence[str], arguments: Json) -> str:
     filename, code = arguments.get("filename"), arguments.get("code")
     if not isinstance(filename, str) or not isinstance(code, str):
-        return "Error: give `filename` and `code`, both as strings."
+        return f"{ERROR}give `filename` and `code`, both as strings."
     # The name is the model's: it must neither leave the folder nor be a tool's hidden settings.
     name = re.sub(r"[^A-Za-z0-9_.-]", "_", re.split(r"[/\\]", filename)[-1])[-80:].lstrip(".-")
     findings: list[Finding] = []
