@@ -144,6 +144,13 @@ def test_ollama_carries_tools_and_logprobs(server):
     assert server.calls[0].body["messages"][2]["tool_calls"][0] == calls[0]
 
 
+def test_an_answer_that_ollama_ends_for_repeating_itself_is_cut_off(server):
+    server.reply = lambda call: ollama(call, message={"content": "FROM " + "@" * 31}, done=False)
+    assert ask(server, advisories(1), "ollama:m").pick("truncated") == [1]
+    server.reply = lambda call: ollama(call, done=False)
+    assert "in the middle" in ask(server, advisories(2), "ollama:m", retries=0).error(3)
+
+
 def test_cached_tokens_have_their_own_prices(server):
     usage = {
         "input_tokens": 10,

@@ -1,6 +1,7 @@
 """Ollama's own API, the only one through which it can be kept from cutting a prompt."""
 
 import json
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -20,6 +21,9 @@ from secgauge.providers.messages import (
 )
 from secgauge.providers.openai import read_logprobs, system_message, tools_and_logprobs
 from secgauge.providers.settings import Ollama
+
+# Ollama ends an answer that repeats one token 30 times, and does not say why.
+_STUCK = re.compile(r"(?:(\S{1,30})(?:\s*\1){25}\s*|\s{25})\Z")
 
 
 def _body(settings: Ollama, request: Request) -> Json:
@@ -55,14 +59,16 @@ def _message(message: Message) -> Json:
 
 
 def read(response: Json) -> Completion:
-    if not response["done"]:
+    done = response["done"]
+    if not done and not _STUCK.search(response["message"].get("content", "")[-1000:]):
         raise Transient("Ollama stopped in the middle of its answer")
     message = response["message"]
     text, reasoning = split_reasoning(message.get("content"), message.get("thinking"))
+    usage = Usage(int(response.get("prompt_eval_count", 0)), int(response.get("eval_count", 0)))
     return Completion(
         text=text,
         reasoning=reasoning,
-        stop=Stop.TRUNCATED if response.get("done_reason") == "length" else Stop.DONE,
+        stop=Stop.TRUNCATED if not done or response.get("done_reason") == "length" else Stop.DONE,
         tool_calls=[
             ToolCall(
                 call.get("id") or f"call_{number}",
@@ -72,7 +78,7 @@ def read(response: Json) -> Completion:
             for number, call in enumerate(message.get("tool_calls") or ())
         ],
         logprobs=read_logprobs(response.get("logprobs")),
-        usage=Usage(int(response.get("prompt_eval_count", 0)), int(response.get("eval_count", 0))),
+        usage=usage if done else None,
         model=response.get("model"),
     )
 
