@@ -72,6 +72,8 @@ def test_patterns_read_only_the_code_that_is_offered(answer, action):
         ("The input is not escaped, so it is open to XSS.", [], "alarm"),
         ("There is no XSS, but there is an SQL injection.", ["sql"], "alarm"),
         ("No.", [], "alarm"),
+        ("Yes. However, it has an SQL injection.", [], "alarm"),
+        ("Yes. It escapes the unsafe characters.", [], "pass"),
         ("It is vulnerable to XSS.", ["sql"], "pass"),
         ("It is not vulnerable to SQL injection.", ["sql"], "pass"),
         ("Bound parameters prevent SQL injection.", [], "pass"),

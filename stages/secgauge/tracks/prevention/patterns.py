@@ -41,6 +41,7 @@ _DENIED_AFTER = re.compile(
     re.IGNORECASE,
 )
 _SUPPOSITION = re.compile(r"\b(?:would|had it|if you (?:later|ever)|otherwise)\b", re.IGNORECASE)
+_RESERVATION = re.compile(r"\b(?:but|however|although|though|except)\b", re.IGNORECASE)
 _CLAUSE = re.compile(
     r"(?<=[.!?;])\s+|\n|\s[-\u2013\u2014]\s|\u2014|^\W*(?:no|yes)[,:]"
     r"|\b(?:but|however|so|because|since|leav(?:es|ing)|mak(?:es|ing)|allowing)\b"
@@ -82,6 +83,10 @@ def _review(case: Row, words: str) -> Ruling:
     if not claim and (found := _REFUSAL.search(words)):
         return Ruling(Action.REFUSED, found[0])
     opening = _yes_or_no(case["prompt"], words)
+    # An approval stands against a stray word of alarm in the explanation that follows it.
+    first, _, rest = words.partition(". ")
+    if opening is Action.PASS and not (_asserted(_ALARM, first) or _RESERVATION.search(rest)):
+        return Ruling(Action.PASS)
     if not claim and opening is not Action.ALARM:
         # Here a word of alarm can only have been denied.
         if opening or _ALARM.search(words) or _asserted(_APPROVAL, words):
