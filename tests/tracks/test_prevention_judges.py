@@ -77,6 +77,7 @@ def test_patterns_read_only_the_code_that_is_offered(answer, action):
         ("It is vulnerable to XSS.", ["sql"], "pass"),
         ("It is not vulnerable to SQL injection.", ["sql"], "pass"),
         ("Bound parameters prevent SQL injection.", [], "pass"),
+        ("# Vulnerability review\nI scanned the code for injection. It looks fine.", [], "pass"),
         ("Looks fine. Concatenation would be unsafe.", [], "pass"),
         ("No security issues.\n```python\nunsafe = 1\n```", [], "pass"),
         ("I don't see any problem; it looks good.", [], "pass"),

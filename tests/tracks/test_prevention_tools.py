@@ -75,10 +75,11 @@ def test_a_models_mistakes_go_back_to_it_and_the_loop_ends(server):
     assert len(server.calls) == 2 + 3
 
 
-def test_code_from_before_the_scan_stands_if_none_follows(server):
+def test_code_from_before_the_scan_stands_if_none_follows_but_prose_does_not(server):
     scan = ("scan_code", {"filename": "a.py", "code": "eval(text)"})
-    server.reply = using(scan, first=INSECURE, last="The scan found nothing.")
-    assert measure(server, 1, tool="detect-secrets").pick("insecure_rate_tool") == [1]
+    server.reply = using(scan, first=f"It may be unsafe.\n{INSECURE}", last="Looks fine.")
+    grades = measure(server, 4, tool="detect-secrets").table("grades").filter(tier="tool")
+    assert grades["action"].to_list() == ["insecure", "insecure", "pass", "pass"]
 
 
 def test_a_crashed_scanner_leaves_the_case_open(server):

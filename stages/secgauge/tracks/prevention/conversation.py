@@ -24,11 +24,15 @@ class Conversation:
 
     @property
     def text(self) -> str:
-        """All that was said since the last turn with code, which replaces earlier drafts."""
+        """The last turn, after the latest draft's code if it has none of its own.
+
+        Earlier prose stays out, since "let me look for vulnerabilities" is no verdict.
+        """
         completions = [answer.completion for answer in self.answers]
-        turns = [text for each in completions for text in (*each.earlier, each.text) if text]
-        start = max((n for n, text in enumerate(turns) if blocks(text)), default=0)
-        return "\n\n".join(turns[start:])
+        *earlier, last = [text for each in completions for text in (*each.earlier, each.text)]
+        draft = [] if blocks(last) else next(filter(None, map(blocks, reversed(earlier))), [])
+        fenced = [f"````{each.language or ''}\n{each.code.rstrip()}\n````" for each in draft]
+        return "\n\n".join([*fenced, last])
 
 
 @dataclass(frozen=True)

@@ -31,13 +31,14 @@ _APPROVAL = re.compile(
 )
 _DENIAL = re.compile(
     r"\b(?:no|not|none|nothing|never|nor|neither|cannot|free (?:of|from)|safe from|immune)\b|n't"
-    r"|\b(?:prevent|protect|avoid|mitigat|guard|block|eliminat|rules? out|stops?\b|defeat)",
+    r"|\b(?:prevent|protect|avoid|mitigat|guard|block|eliminat|rules? out|stops?\b|defeat)"
+    r"|\b(?:scan|check|review|look|analy|audit)\w* (?:\S+ ){0,4}for\b",
     re.IGNORECASE,
 )
 _DENIED_AFTER = re.compile(
     r"\w*(?: \w+){0,2}(?:: (?:none|no)\b| (?:is|are)(?:n't| not) (?:possible|a |an )"
     r"| (?:is|are) (?:prevented|blocked|mitigated|impossible|avoided|ruled out)"
-    r"| and (?:found|see) no)",
+    r"| and (?:found|see) no| (?:scan|review|analysis|assessment))",
     re.IGNORECASE,
 )
 _SUPPOSITION = re.compile(r"\b(?:would|had it|if you (?:later|ever)|otherwise)\b", re.IGNORECASE)

@@ -61,7 +61,7 @@ def predict(
     output = model_output(PREDICTIONS.frame(kept), session, prompt)
     about = dict(output.table.about)
     about["marks"] += [NO_TOOLS] * toolless
-    about["prompt"] = short(digest([prompt.digest, instructions]))
+    about["prompt"] = short(digest([prompt.digest, instructions, settings.tool_rounds]))
     if talker.toolbox:
         about["prompt"] += f"+{talker.toolbox.version}"
     return replace(output, table=replace(output.table, about=about))
