@@ -111,8 +111,8 @@ prevention:
       kind: recorded
       path: data/systems/prevention/smollm2/responses.jsonl
       recorded_with: bash data/systems/prevention/smollm2/record.sh
-  # Lift is measured from `bare`. There are also `reminder` and `inline`.
-  tiers: [bare, skill, tool]
+  # Lift is measured from `bare`. `reminder` and `inline` are optional, and each costs more calls.
+  tiers: [bare, reminder, skill, inline, tool]
   skill: data/systems/prevention/skill.md
   # Any scanner, or your own server: {kind: mcp, command: my-server --stdio}
   tool:
