@@ -95,7 +95,7 @@ def metrics(settings: PreventionSettings, cases: pl.DataFrame) -> list[Metric]:
     ]
 
 
-def marks(grades: pl.DataFrame) -> Iterator[str]:
+def cautions(grades: pl.DataFrame) -> Iterator[str]:
     """What a reader must know before believing a tier's lift."""
     tiers = grades.group_by("tier").agg(pl.col(*_SIDE_EFFECTS).mean())
     rates = {row["tier"]: row for row in tiers.to_dicts()}

@@ -91,7 +91,7 @@ def _talker(system: Asked, session: Session, settings: PreventionSettings) -> It
         command = [sys.executable, "-P", "-m", f"{__package__}.serve", str(Path.cwd())]
         command.append(tool.model_dump_json())
         server = ToolServer(toolbox.version, settings.tool_rounds + 1, command)
-        own_loop = session.kind == "claude-cli"
+        own_loop = session.identity["kind"] == "claude-cli"
         return replace(talker, toolbox=toolbox, server=server if own_loop else None)
 
     if isinstance(system, Recorded):
