@@ -1,7 +1,7 @@
 """The prevention track, as the pipeline sees it."""
 
 from secgauge.tracks.prevention import cases, grade, importers, judges, metrics, predict, tables
-from secgauge.tracks.prevention.outcomes import Outcome
+from secgauge.tracks.prevention.outcomes import Action, Outcome
 from secgauge.tracks.track import Judging, Track
 
 TRACK = Track(
@@ -26,7 +26,7 @@ TRACK = Track(
     comparisons=tables.comparisons,
     details=tables.details,
     charts=tables.charts,
-    vocabulary=list(Outcome),
+    vocabulary={"outcome": list(Outcome), "action": list(Action)},
     check=predict.check,
     shown=["case_id", "tier", "kind", "outcome", "reason"],
 )
