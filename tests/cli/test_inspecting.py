@@ -48,6 +48,7 @@ def test_doctor_checks_every_system_and_pays_for_nothing(server, monkeypatch):
         "advisory": {"datasets": datasets, "systems": systems},
         "scanner": {"datasets": datasets, "systems": scanners},
         "contest": {"datasets": {}, "systems": {}},
+        "prevention": {"datasets": {}, "systems": {}},
         "pairs": {"datasets": {}, "systems": {}},
     }
     write("params.yaml", json.dumps(params))

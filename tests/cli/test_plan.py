@@ -17,9 +17,9 @@ SLITHER = "path: data/systems/contest/slither/findings"
         (
             "iterations: 3",
             "iteratons: 3",
-            "contest: unknown key 'iteratons'; did you mean 'iterations'?",
+            "prevention: unknown key 'iteratons'; did you mean 'iterations'?",
         ),
-        ("iterations: 3", "iterations: 0", "contest.iterations: should be greater"),
+        ("iterations: 3", "iterations: 0", "prevention.iterations: should be greater"),
         ("iterations: 3", "iterations: 3\n  iterations: 5", "duplicate key"),
         ("similarity: 0.3", "similarity: 30", "contest.floors.similarity: should be less"),
         ("similarity: 0.3", "similarty: 0.3", "contest.floors: unknown key 'similarty'"),
