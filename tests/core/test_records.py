@@ -34,6 +34,8 @@ SAME = {
     "plain.csv": CSV,
     "excel.CSV": "\ufeff" + CSV.replace("\n", "\r\n"),
     "titled.csv": "Our advisories,,\n,,\n" + CSV.replace("id,desc", "ID , Desc") + ",,,,\n\n",
+    "data frame.csv": CSV.replace("b|c", "\"['b', 'c']\"").replace(",a,", ',"[""a""]",'),
+    "dashes.csv": CSV.replace("low,", "\uff2c\uff2f\uff37,N/A"),
     "semicolons.csv": "sep=;\n" + CSV.replace(",", ";").replace("\u00e9;", "\u00e9,"),
 }
 
@@ -63,6 +65,12 @@ BAD = [
     ("d.jsonl", GOOD.encode() + b'{"id": "\xe9"}', ["line 2", "save the file as UTF-8"]),
     ("d.jsonl", json.dumps(advisory(0, severity=None, cvss="CVSS:3.1/AV:Q")), ["line 1", "CVSS"]),
     ("d.jsonl", json.dumps(advisory(0, action=None, fixed="2.0", installed="x")), ["line 1", "x"]),
+    ("d.jsonl", "```json\n" + GOOD + "```", ["line 1", "Markdown fence"]),
+    ("d.jsonl", GOOD + "// ours\n", ["line 2", "no comments"]),
+    ("d.jsonl", GOOD.replace("}", ",}"), ["line 1", "remove the comma"]),
+    ("d.jsonl", GOOD.replace("{", '{"Severity": "high", '), ["line 1", "two keys 'severity'"]),
+    ("d.csv", "CVE;description;package;severity\n", ["'CVE, description,", "lacks id"]),
+    ("d.csv", HEAD + "1,x,['p,low\n", ["line 2: package", "starts like a list"]),
     ("d.csv", HEAD, ["has no cases"]),
     ("d.csv", "id,text\n1,x\n", ["no header row", "description"]),
     ("d.csv", HEAD + '1,"a\nb",p,low\n2,a, b,p,low\n', ["line 4", "5 cells under 4", "quotes"]),
@@ -82,6 +90,22 @@ def test_a_bad_file_gives_one_message_and_leaves_earlier_results(name, content, 
     for part in (name, *parts):
         assert part in done.error()
     assert snapshot("out") == before
+
+
+def test_nested_keys_and_ecosystems_are_read_in_any_case():
+    fixture = {"id": "a", "text": "x", "expected": [{"Kind": "key", " LINE": 3}]}
+    cases = run("scanner", jsonl("f.jsonl", [fixture]), "mock").table("cases")
+    assert cases["expected"][0][0]["line"] == 3
+    data = jsonl("a.jsonl", [advisory(0, ecosystem="pypi"), advisory(1, ecosystem="PYPI")])
+    assert run("advisory", data, "keywords", only="PyPI").pick("cases") == [2]
+
+
+def test_an_unread_column_and_a_date_without_its_year_are_noted():
+    data = write("d.csv", f"Fixed in,published,{HEAD}2.0,43904,1,x,p,low\n")
+    done = run("advisory", data, "keywords")
+    assert done.pick("cases") == [1]
+    assert "d.csv: columns that are not read: fixed_in" in done.stderr
+    assert "d.csv, line 2: published: no year" in done.stderr
 
 
 def test_a_missing_file_and_a_foreign_format_are_named():

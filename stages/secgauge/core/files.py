@@ -3,17 +3,15 @@
 import io
 import json
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
 from secgauge.core.errors import BadInput
+from secgauge.core.limits import check_size
 
-MAX_FILE_BYTES = 1 << 30
-
-
-def check_size(name: object, size: int, limit: int = MAX_FILE_BYTES) -> None:
-    if size > limit:
-        raise BadInput(f"{name}: {size:,} bytes is over the limit of {limit:,}; split it")
+# With `cache.type = symlink`, every file that DVC tracks is a link to such a place.
+_IN_DVC_CACHE = re.compile(r"/files/md5/[0-9a-f]{2}/[0-9a-f]{30}$")
 
 
 def check_format(found: int, known: int, name: object) -> None:
@@ -30,16 +28,25 @@ def decode(content: bytes, name: object) -> str:
         raise BadInput(f"{name}, line {line}: not UTF-8 text; save the file as UTF-8") from None
 
 
-def read_text(path: Path) -> str:
-    return decode(read_bytes(path), path)
-
-
-def read_bytes(path: Path) -> bytes:
+def check_file(path: Path) -> None:
     if not path.is_file():
         problem = "is a folder, not a file" if path.is_dir() else "does not exist"
         raise BadInput(f"{path} {problem}; check the path")
+
+
+def check_contained(folder: Path) -> None:
+    """A dataset from elsewhere must not be able to show a model this machine's files."""
+    root = folder.resolve()
+    for link in filter(Path.is_symlink, folder.rglob("*")):
+        target = os.path.realpath(link)
+        if not Path(target).is_relative_to(root) and not _IN_DVC_CACHE.search(target):
+            raise BadInput(f"{link} is a link out of {folder}; put a copy in its place")
+
+
+def read_text(path: Path) -> str:
+    check_file(path)
     check_size(path, path.stat().st_size)
-    return path.read_bytes()
+    return decode(path.read_bytes(), path)
 
 
 def files_in(path: Path, *suffixes: str) -> list[Path]:
@@ -69,7 +76,13 @@ def write_files(folder: Path, files: Mapping[str, bytes]) -> None:
             target = folder / name
             target.parent.mkdir(parents=True, exist_ok=True)
             drafts[target] = target.with_name(f".{target.name}.{os.getpid()}.draft")
-            drafts[target].write_bytes(content)
+            try:
+                drafts[target].write_bytes(content)
+            except OSError as error:
+                raise OSError(error.errno, error.strerror, str(target)) from None
+        # After a kill, old files must not stand beside new ones and pass for one result.
+        for target in list(drafts)[1:]:
+            target.unlink(missing_ok=True)
         for target, draft in drafts.items():
             draft.replace(target)
     finally:

@@ -1,24 +1,24 @@
-"""Reading users' records from JSON, JSON Lines, CSV and Parquet files."""
+"""Reading users' records from JSON, JSON Lines, CSV and .xlsx files."""
 
-import csv
-import io
-import json
-import re
-from collections.abc import Callable, Hashable, Iterable, Iterator
+import logging
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, model_validator
 
 from secgauge.core.errors import BadInput
-from secgauge.core.files import read_bytes, read_text
+from secgauge.core.files import read_text
+from secgauge.core.json_text import json_values as json_values
+from secgauge.core.limits import MAX_TEXT_CHARS
+from secgauge.core.sheets import csv_rows, heading
 from secgauge.core.validation import validate
 
-MAX_TEXT_CHARS = 10_000_000
+_CSV = (".csv", ".tsv")
+_WORKBOOKS = (".xlsx", ".xlsm")
+_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 
-# Numbers stay as they were typed, so that version 1.10 is not read as 1.1.
-_JSON = json.JSONDecoder(parse_float=str, parse_int=str)
-_NOT_SPACE = re.compile(r"[^\s\ufeff]")
+log = logging.getLogger(__name__)
 
 Filled = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 MaybeFilled = Annotated[
@@ -32,6 +32,15 @@ class Record(BaseModel):
 
     model_config = ConfigDict(frozen=True, str_max_length=MAX_TEXT_CHARS, defer_build=True)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _keys_in_any_case(cls, data: Any) -> Any:
+        fields = cls.__pydantic_fields__
+        if not isinstance(data, dict):
+            return data
+        respelt = {heading(key): data[key] for key in data.keys() - fields.keys()}
+        return {key: respelt[key] for key in respelt.keys() & fields.keys()} | data
+
 
 R = TypeVar("R", bound=Record)
 T = TypeVar("T")
@@ -40,34 +49,42 @@ Placed = tuple[str, T]
 
 
 def read_records(path: Path, model: type[R]) -> Iterator[Placed[R]]:
-    required = [name for name, field in model.model_fields.items() if field.is_required()]
-    for where, row in read_rows(path, required):
+    fields = {field.alias or name: field for name, field in model.model_fields.items()}
+    required = [name for name, field in fields.items() if field.is_required()]
+    unread: list[str] = []
+    for where, row in read_rows(path, required, fields):
         yield where, validate(model, row, where)
+        if path.suffix.lower() in _CSV + _WORKBOOKS:
+            unread = [name for name in row if name not in fields]
+    if unread:
+        # One of them may be an optional column under another name.
+        log.warning("%s: columns that are not read: %s", path, ", ".join(unread))
 
 
-def read_rows(path: Path, required: list[str]) -> Iterator[Placed[Any]]:
-    """A CSV file's header is the first row that has the `required` headings."""
-    if path.suffix.lower() == ".parquet":
-        rows = _parquet_rows(path)
-    elif path.suffix.lower() in (".csv", ".tsv"):
-        rows = _csv_rows(read_text(path), path, required)
+def read_rows(
+    path: Path, required: Collection[str], read: Collection[str] = ()
+) -> Iterator[Placed[Any]]:
+    """Each entry, with its keys in lower case. A header row is known by the `required` ones."""
+    suffix = path.suffix.lower()
+    if suffix in _OTHER_WORKBOOKS:
+        raise BadInput(f"{path}: {suffix} files are not read; save it as .xlsx or as CSV UTF-8")
+    if suffix in _WORKBOOKS:
+        from secgauge.core.workbooks import workbook_rows
+
+        yield from workbook_rows(path, required, read or required)
+    elif suffix in _CSV:
+        yield from csv_rows(read_text(path), path, required)
     else:
-        rows = json_values(read_text(path), path)
-    for where, row in rows:
-        if isinstance(row, dict):
-            row = {heading(key): value for key, value in row.items()}
-        yield where, row
+        for where, row in json_values(read_text(path), path):
+            yield where, _respelt(row, where) if isinstance(row, dict) else row
 
 
-def _parquet_rows(path: Path) -> Iterator[Placed[Any]]:
-    import polars as pl
-
-    try:
-        frame = pl.read_parquet(read_bytes(path))
-    except (pl.exceptions.PolarsError, OSError):
-        raise BadInput(f"{path}: not a whole Parquet file; write it again") from None
-    for number, row in enumerate(frame.fill_nan(None).iter_rows(named=True), 1):
-        yield f"{path}, row {number}", row
+def _respelt(row: dict[str, Any], where: str) -> dict[str, Any]:
+    respelt = {heading(key): value for key, value in row.items()}
+    for key, value in row.items() if len(respelt) < len(row) else ():
+        if respelt[heading(key)] != value:
+            raise BadInput(f"{where}: two keys {heading(key)!r}; rename one")
+    return respelt
 
 
 def read_document(path: Path, model: type[R]) -> R:
@@ -82,27 +99,6 @@ def parse_document(text: str, name: object, model: type[R]) -> R:
     return validate(model, values[0], str(name))
 
 
-def json_values(text: str, name: object) -> Iterator[Placed[Any]]:
-    """Each JSON value of `text`, whether they stand a line each or in an array."""
-    end, line, counted = 0, 1, 0
-    while start := _NOT_SPACE.search(text, end):
-        line += text.count("\n", counted, start.start())
-        counted = start.start()
-        where = f"{name}, line {line}"
-        try:
-            value, end = _JSON.raw_decode(text, counted)
-        except json.JSONDecodeError as error:
-            spot = f"line {error.lineno}, column {error.colno}"
-            problem = error.msg.removesuffix(" at")
-            raise BadInput(f"{where}: not valid JSON ({problem} at {spot}); correct it") from None
-        except RecursionError:
-            raise BadInput(f"{where}: nested too deeply; flatten or remove it") from None
-        if isinstance(value, list):
-            yield from ((f"{name}, record {n}", item) for n, item in enumerate(value, 1))
-        else:
-            yield where, value
-
-
 def unique(items: Iterable[Placed[T]], key: Callable[[T], Hashable]) -> Iterator[Placed[T]]:
     """`items`, refusing the second one with the same id."""
     seen: dict[Hashable, str] = {}
@@ -114,45 +110,3 @@ def unique(items: Iterable[Placed[T]], key: Callable[[T], Hashable]) -> Iterator
             )
         seen[name] = where
         yield where, item
-
-
-def heading(text: str) -> str:
-    return "_".join(text.lower().split())
-
-
-def _csv_rows(text: str, path: Path, required: list[str]) -> Iterator[Placed[Any]]:
-    lines = list(io.StringIO(text))
-    if not text.strip():
-        return
-    csv.field_size_limit(MAX_TEXT_CHARS)
-    start, delimiter, header = _csv_header(lines, path, required)
-    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=True)
-    where = f"{path}, line {start + 1}"
-    try:
-        for cells in reader:
-            if any(cell.strip() for cell in cells):
-                if len(cells) < len(header) or any(map(str.strip, cells[len(header) :])):
-                    raise BadInput(
-                        f"{where}: {len(cells)} cells under {len(header)} headings; fill the row, "
-                        f"and put double quotes around a cell that holds {delimiter!r}"
-                    )
-                values = (cell if cell.strip() else None for cell in cells)
-                yield where, dict(zip(header, values, strict=False))
-            where = f"{path}, line {start + reader.line_num + 1}"
-    except csv.Error as error:
-        raise BadInput(f"{where}: not valid CSV ({error}); check the row's quotes") from None
-
-
-def _csv_header(lines: list[str], path: Path, required: list[str]) -> tuple[int, str, list[str]]:
-    """The number, delimiter and cells of the first line that has the required headings."""
-    for number, line in enumerate(lines[:20], 1):
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
-            header = [heading(cell) for cell in cells]
-            if set(required) <= set(header):
-                while not header[-1]:
-                    header.pop()
-                if twice := [name for name in header if name and header.count(name) > 1]:
-                    raise BadInput(f"{path}, line {number}: two columns {twice[0]!r}; rename one")
-                return number, delimiter, header
-    raise BadInput(f"{path}, line 1: no header row with the columns {', '.join(required)}; add it")

@@ -12,6 +12,7 @@ from pydantic.alias_generators import to_camel
 from secgauge.core.errors import BadInput
 from secgauge.core.files import read_text
 from secgauge.core.records import Record, parse_document
+from secgauge.core.validation import Word
 
 _Line = Annotated[int, Field(ge=0, lt=2**31)]
 # semgrep names the file only in the message.
@@ -46,7 +47,7 @@ class _Location(_Node):
 
 
 class _Configuration(_Node):
-    level: str = "warning"
+    level: Word = "warning"
 
 
 class _Rule(_Node):
@@ -65,7 +66,7 @@ class _Result(_Node):
     rule_id: str | None = None
     rule_index: int = -1
     kind: str = "fail"
-    level: str | None = None
+    level: Word | None = None
     baseline_state: str | None = None
     message: _Message = _Message()
     locations: list[_Location] | None = None
@@ -91,7 +92,7 @@ class _Tool(_Node):
 
 
 class _Notification(_Node):
-    level: str = "warning"
+    level: Word = "warning"
     message: _Message = _Message()
     locations: list[_Location] | None = None
 

@@ -1,6 +1,8 @@
 """Turning pydantic's findings into one message that names the place and the remedy."""
 
+import ast
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import Annotated, Any, TypeVar
 
@@ -8,8 +10,18 @@ from pydantic import BaseModel, BeforeValidator, ValidationError
 from pydantic_core import ErrorDetails
 
 from secgauge.core.errors import BadInput, suggest
+from secgauge.core.json_text import json_values
 
 M = TypeVar("M", bound=BaseModel)
+
+
+class Converted(str):
+    """A cell that a spreadsheet stored as a number or a date, and so not as it was typed."""
+
+
+def fold(text: str) -> str:
+    """A label or a heading, less the ways in which keyboards and systems differ."""
+    return unicodedata.normalize("NFKC", text).strip().lower()
 
 
 def as_list(value: Any) -> Any:
@@ -20,11 +32,25 @@ def as_list(value: Any) -> Any:
     return value
 
 
+def _listed(value: Any) -> Any:
+    text = value.strip() if isinstance(value, str) else ""
+    if not re.match(r"""\[\s*["'{\]]""", text):
+        return as_list(value)
+    # A data frame's export writes a list into a cell as JSON, or as Python does.
+    try:
+        return [item for _, item in json_values(text, "")]
+    except BadInput:
+        try:
+            return ast.literal_eval(text)
+        except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+            raise ValueError("starts like a list but is none; write it as JSON") from None
+
+
 def _folded(value: object) -> object:
-    return (value.strip().lower() or None) if isinstance(value, str) else value
+    return (fold(value) or None) if isinstance(value, str) else value
 
 
-Listed = BeforeValidator(as_list)
+Listed = BeforeValidator(_listed)
 """Lets a list be typed as `a, b`, as it must be in a spreadsheet cell or after `--set`."""
 
 Folded = BeforeValidator(_folded)
@@ -69,6 +95,8 @@ def _problem(error: ErrorDetails) -> str:
         case "union_tag_invalid":
             kinds = re.findall(r"'([^']+)'", context["expected_tags"])
             return f"unknown kind {context['tag']!r}; {suggest(context['tag'], kinds)}"
+        case "literal_error" | "enum" if given is None:
+            return "empty; fill it in"
         case "literal_error" | "enum":
             choices = re.findall(r"'([^']+)'", context["expected"])
             return f"unknown value {str(given)[:60]!r}; {suggest(str(given), choices)}"

@@ -1,5 +1,6 @@
 """Reading params.yaml."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -23,13 +24,27 @@ def read_yaml(text: str, name: object) -> Any:
     except MarkedYAMLError as error:
         line = error.problem_mark.line + 1
         problem = str(error.problem).partition(" with value")[0]
-        raise BadInput(f"{name}, line {line}: not valid YAML ({problem}); correct it") from None
+        tabbed = re.match(rf"(?:.*\n){{{line - 1}}} *\t", text)
+        remedy = "indent with spaces, not tabs" if tabbed else "correct it"
+        raise BadInput(f"{name}, line {line}: not valid YAML ({problem}); {remedy}") from None
     except (YAMLError, ValueError, RecursionError) as error:
         raise BadInput(f"{name}: not valid YAML ({error}); correct it") from None
 
 
 def load_params(names: Sequence[str] = tracks.TRACKS) -> dict[str, TrackSettings]:
-    data = read_yaml(read_text(PARAMS), PARAMS)
+    return parse_params(read_params(), names)
+
+
+def read_params() -> str:
+    if not PARAMS.exists():
+        raise BadInput(
+            f"there is no {PARAMS} here; change to a workspace, or make one with `secgauge init`"
+        )
+    return read_text(PARAMS)
+
+
+def parse_params(text: str, names: Sequence[str] = tracks.TRACKS) -> dict[str, TrackSettings]:
+    data = read_yaml(text, PARAMS)
     if not isinstance(data, dict):
         raise BadInput(f"{PARAMS}: should have a key for each of {', '.join(tracks.TRACKS)}")
     for key in data:

@@ -7,8 +7,19 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from secgauge.core.tables import Row, Schema
+from secgauge.core.validation import fold
 
 LONG_TEXT = 2000
+
+# As OSV spells them, so that `pypi` and `PyPI` are one slice.
+_ECOSYSTEMS = {
+    fold(name): name
+    for name in (
+        *("npm", "PyPI", "Maven", "Go", "crates.io", "RubyGems", "NuGet", "Packagist", "Pub"),
+        *("Hex", "CRAN", "Hackage", "SwiftURL", "GitHub Actions", "Alpine", "Debian", "Ubuntu"),
+        *("AlmaLinux", "Red Hat", "Rocky Linux", "SUSE", "openSUSE"),
+    )
+}
 
 CASES = Schema(
     "advisory/cases",
@@ -56,10 +67,13 @@ class Advisory:
 
     def row(self) -> Row:
         text = self.description.lower()
-        packages = sorted(set(self.packages), key=str)
+        spelt = {
+            (name, system and _ECOSYSTEMS.get(fold(system), system))
+            for name, system in self.packages
+        }
+        packages = sorted(spelt, key=str)
         fixed = sorted(set(self.fixed))
         spots = [spot for version in fixed if (spot := _find(_upstream(version), text)) >= 0]
-        year = re.search(r"\b(19|20)\d\d", self.published or "")
         return {
             "case_id": self.id,
             "cluster": self.cluster or self.id,
@@ -70,12 +84,17 @@ class Advisory:
             "action": self.action,
             "fixed": fixed,
             "ecosystem": min((system for _, system in packages if system), default=None),
-            "year": year and year[0],
+            "year": year_of(self.published or ""),
             "stated_rating": stated_rating(text),
             "package_in_text": any(_find(name, text) >= 0 for name, _ in packages),
             "fix_in_text": bool(spots),
             "fix_buried": len(text) >= LONG_TEXT and 0.2 <= min(spots or [0]) / len(text) <= 0.8,
         }
+
+
+def year_of(date: str) -> str | None:
+    found = re.search(r"\b(19|20)\d\d", date)
+    return found[0] if found else None
 
 
 def stated_rating(lowercase_text: str) -> str | None:

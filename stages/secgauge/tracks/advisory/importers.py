@@ -1,20 +1,25 @@
-"""Reading advisories from our own JSONL and CSV, or from OSV."""
+"""Reading advisories from our own JSONL, CSV and .xlsx, or from OSV."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import model_validator
+from pydantic import field_validator, model_validator
 
 from secgauge.core.errors import BadInput
 from secgauge.core.records import Filled, MaybeFilled, Placed, Record, read_records
 from secgauge.core.tables import Row
-from secgauge.core.validation import Folded, Listed
+from secgauge.core.validation import Converted, Folded, Listed, fold
 from secgauge.tracks.advisory import truth
-from secgauge.tracks.advisory.cases import Advisory
+from secgauge.tracks.advisory.cases import Advisory, year_of
 from secgauge.tracks.advisory.osv import read_osv
 from secgauge.tracks.advisory.settings import AdvisorySettings
 from secgauge.tracks.settings import Dataset
+
+_NOTHING = ("n/a", "#n/a", "-", "\u2013", "\u2014")
+
+log = logging.getLogger(__name__)
 
 
 class AdvisoryRecord(Record):
@@ -31,6 +36,21 @@ class AdvisoryRecord(Record):
     cvss: MaybeFilled = None
     published: MaybeFilled = None
     cluster: MaybeFilled = None
+
+    @field_validator("package", "severity", "action", "fixed", "installed", "cvss", mode="before")
+    @classmethod
+    def _a_dash_is_empty(cls, value: Any) -> Any:
+        return None if isinstance(value, str) and fold(value) in _NOTHING else value
+
+    @field_validator("fixed", "installed", mode="before")
+    @classmethod
+    def _version_as_typed(cls, value: Any) -> Any:
+        if isinstance(value, Converted):
+            raise ValueError(
+                f"{value} is stored as a number or a date, which turns 1.10 into 1.1; "
+                "format the column as Text and type it again"
+            )
+        return value
 
     @model_validator(mode="before")
     @classmethod
@@ -54,7 +74,10 @@ def unknown_severity(where: str, word: str, settings: AdvisorySettings) -> BadIn
 
 
 def _read_own(path: Path) -> Iterator[Placed[Advisory]]:
+    undated = []
     for where, record in read_records(path, AdvisoryRecord):
+        if record.published and not year_of(record.published):
+            undated.append(where)
         try:
             severity = record.severity or _rating(record.cvss)
             action = record.action or truth.action(record.fixed, record.installed, record.ecosystem)
@@ -72,6 +95,12 @@ def _read_own(path: Path) -> Iterator[Placed[Advisory]]:
             cluster=record.cluster,
         )
         yield where, advisory
+    if undated:
+        log.warning(
+            "%s: published: no year of four digits, so %d cases are in no `year` slice; "
+            "write dates as 2025-12-31",
+            *(undated[0], len(undated)),
+        )
 
 
 def _rating(vector: str | None) -> str | None:
