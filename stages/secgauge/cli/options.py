@@ -53,15 +53,15 @@ def one_off_settings(
 
     model = tracks.settings_model(track)
     dataset: Values = {"path": data, "format": format}
-    kinds = [_kind("--system", system, model.system_kinds)]
+    kinds = [parse_kind("--system", system, model.system_kinds)]
     whole: Values = {"datasets": {"it": dataset}, "systems": {"it": kinds[0][1]}}
     if judge is not None:
         if model.judge_kinds is None:
             raise BadInput(f"--judge: the {track} track has no judge; leave it out")
-        kinds.append(_kind("--judge", judge, model.judge_kinds))
+        kinds.append(parse_kind("--judge", judge, model.judge_kinds))
         whole["judge"] = kinds[1][1]
     if baseline is not None:
-        other = _kind("--baseline", baseline, model.system_kinds)
+        other = parse_kind("--baseline", baseline, model.system_kinds)
         whole["systems"]["baseline"] = other[1]
         whole["baseline"] = "baseline"
     # `baseline.KEY` and `judge.KEY` name their own.
@@ -69,16 +69,16 @@ def one_off_settings(
     owners = [(model, whole), *kinds, (model.dataset_model, dataset)]
     for assignment in assignments:
         if baseline is not None and assignment.startswith("baseline."):
-            _assign(assignment.removeprefix("baseline."), [other])
+            assign(assignment.removeprefix("baseline."), [other])
         else:
-            _assign(assignment, owners)
+            assign(assignment, owners)
     try:
         return validate(model, whole, "")
     except BadInput as error:
         raise BadInput(re.sub(r"^(datasets|systems)\.it(\.|: )", "", str(error))) from None
 
 
-def _kind(option: str, text: str, union: Any) -> tuple[Any, Values]:
+def parse_kind(option: str, text: str, union: Any) -> tuple[Any, Values]:
     from secgauge.core.settings import kinds
     from secgauge.providers.settings import Served
 
@@ -99,7 +99,7 @@ def _kind(option: str, text: str, union: Any) -> tuple[Any, Values]:
     return model, values
 
 
-def _assign(assignment: str, owners: Sequence[tuple[Any, Values]]) -> None:
+def assign(assignment: str, owners: Sequence[tuple[Any, Values]]) -> None:
     from secgauge.pipeline.params import read_yaml
 
     key, _, text = (part.strip() for part in assignment.partition("="))

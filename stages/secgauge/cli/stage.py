@@ -39,6 +39,14 @@ def stage() -> None:
 
 
 @stage.command()
+def locate() -> None:
+    """Link to the installed secgauge, so that DVC notices an upgrade."""
+    from secgauge.pipeline.installed import link
+
+    link()
+
+
+@stage.command()
 def plan() -> None:
     """Check params.yaml and fingerprint the other stages."""
     from secgauge.pipeline.plan import plan

@@ -6,7 +6,7 @@ import polars as pl
 
 from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput, suggest
-from secgauge.core.files import read_text
+from secgauge.core.files import check_contained, read_text
 from secgauge.core.records import unique
 from secgauge.core.settings import Kind
 from secgauge.core.tables import Table
@@ -23,6 +23,7 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
     elif dataset.format is None and (path.is_dir() or path.suffix.lower() == ".zip"):
         formats = " or ".join(settings.formats)
         raise BadInput(f"{path} is no JSONL or CSV file; if it is {formats}, give that as `format`")
+    check_contained(path)
     rows = [row for _, row in unique(track.read(dataset, settings), lambda row: row["case_id"])]
     if not rows:
         raise BadInput(f"{path}: has no cases; add one, or check the path and the `format`")

@@ -6,6 +6,7 @@ line for each response.
 
 import json
 import os
+import re
 import time
 from collections.abc import Container, Mapping
 from dataclasses import dataclass
@@ -89,6 +90,8 @@ class Journal:
                     whole = line.startswith(b'{"key":"') and line.endswith(b"}\n")
                     if whole and (keys is None or key in keys):
                         lines[key] = line
+                    elif header := re.match(rb'{"format": (\d+),', line):
+                        check_format(int(header[1]), FORMAT_VERSION, path)
         return lines
 
     def append(self, line: bytes) -> None:

@@ -123,6 +123,4 @@ class TrackSettings(Settings):
         if self.baseline not in (None, *self.systems):
             remedy = suggest(self.baseline or "", self.systems)
             raise ValueError(f"baseline: {self.baseline!r} is unknown; {remedy}")
-        if self.datasets and not self.systems:
-            raise ValueError("its datasets have no system; add one, or write `datasets: {}`")
         return self
