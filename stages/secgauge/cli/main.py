@@ -7,7 +7,21 @@ from typing import Any
 
 import click
 
-from secgauge.cli import calibrate, check, diff, doctor, estimate, groups, report, run, show, stage
+from secgauge.cli import (
+    add,
+    calibrate,
+    check,
+    diff,
+    doctor,
+    estimate,
+    groups,
+    init,
+    reference,
+    report,
+    run,
+    show,
+    stage,
+)
 from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
 from secgauge.report.markdown import one_line
 
@@ -42,6 +56,8 @@ class _Group(click.Group):
 @click.group(
     cls=_Group,
     commands=[
+        init.init,
+        add.add,
         run.run,
         show.show,
         check.check,
@@ -51,6 +67,10 @@ class _Group(click.Group):
         diff.diff,
         report.report,
         doctor.doctor,
+        init.upgrade,
+        reference.prompt,
+        reference.schema,
+        reference.completion,
         stage.stage,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -58,6 +78,11 @@ class _Group(click.Group):
 @click.version_option(package_name="secgauge")
 def main() -> None:
     """Measure security scanners, models and audit agents.
+
+    \b
+    secgauge init evals && cd evals
+    secgauge add advisory --from advisories.xlsx --system openai:gpt-5
+    dvc repro
 
     Exit codes: 0 done; 1 gate failed; 2 bad input or settings; 3 incomplete, and the same
     command resumes it.

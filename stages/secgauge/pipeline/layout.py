@@ -10,6 +10,7 @@ from secgauge.core.files import replace_folder
 
 OUT = Path("data/out")
 PRIVATE = OUT / "private"
+RAW = Path("data/raw")
 SYSTEMS = Path("data/systems")
 METRICS = Path("metrics")
 REPORT = OUT / "report.md"

@@ -4,6 +4,7 @@ DVC reruns a stage when its fingerprint changes, so a fingerprint holds exactly 
 the stage's result: its settings, its files and its code.
 """
 
+import logging
 import os
 import shutil
 from collections.abc import Iterator, Mapping
@@ -11,24 +12,34 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-import secgauge
 from secgauge import tracks
 from secgauge.core.digest import digest, digest_path
 from secgauge.core.errors import BadInput
 from secgauge.core.files import json_bytes, replace_folder
 from secgauge.core.settings import Kind
-from secgauge.pipeline import layout, lock
+from secgauge.pipeline import installed, layout, lock
 from secgauge.pipeline.layout import Outs
 from secgauge.pipeline.params import PARAMS, load_params
 from secgauge.tracks.settings import TrackSettings
 
-_LIBRARIES = ("cvss", "jinja2", "numpy", "polars", "pyarrow", "univers")
+# These parts of the package have no say in a result.
+_UNFINGERPRINTED = ("tracks", "workspace", "api.py", "__pycache__", ".DS_Store")
+
+log = logging.getLogger(__name__)
 
 
 def plan() -> None:
     params = load_params()
     for track, settings in params.items():
-        _check_visible(track, settings)
+        check_visible(track, settings)
+    if installed.CODE.is_symlink():
+        # It may still lead to another environment's secgauge.
+        installed.link()
+        if not installed.is_pinned():
+            log.warning(
+                "%s pins other code than is installed; install from it, or run `secgauge upgrade`",
+                installed.PINS,
+            )
     code = _code_digests()
     plans = {track: _fingerprints(settings, code[track]) for track, settings in params.items()}
     lock.forget_stages({stage for track in params for stage in _stages(track, params[track])})
@@ -62,19 +73,19 @@ def _fingerprints(settings: TrackSettings, code: str) -> dict[str, bytes]:
 
 def _code_digests() -> dict[str, str]:
     """For each track: the whole package but the other tracks, and the libraries that shape data."""
-    package = Path(secgauge.__file__).parent
+    package = installed.PACKAGE
     parts = [*package.iterdir(), *(package / "tracks").iterdir()]
     digests = {
         part.relative_to(package).as_posix(): digest_path(part)
         for part in parts
-        if part.name not in ("tracks", "__pycache__", ".DS_Store")
+        if part.name not in _UNFINGERPRINTED
     }
     own = {track: digests.pop(f"tracks/{track}") for track in tracks.TRACKS}
-    libraries = [version(name) for name in _LIBRARIES]
+    libraries = [version(name) for name in installed.LIBRARIES]
     return {track: digest([own[track], digests, libraries]) for track in tracks.TRACKS}
 
 
-def _check_visible(track: str, settings: TrackSettings) -> None:
+def check_visible(track: str, settings: TrackSettings) -> None:
     """Refuse whatever could change without DVC noticing, and so leave a stale score current."""
     kinds = {f"systems.{name}": system for name, system in settings.systems.items()}
     kinds |= {name: value for name, value in settings if isinstance(value, Kind)}

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     AfterValidator,
+    ConfigDict,
     Field,
     NonNegativeInt,
     field_validator,
@@ -37,6 +38,9 @@ def _inner_folder(folder: str) -> str:
 
 
 class Family(Settings):
+    # A change to a built-in family needs none of the keys.
+    model_config = ConfigDict(json_schema_extra={"required": []})
+
     unit: Literal["case", "finding"]
     filename: Annotated[str, AfterValidator(bare_name)]
     """For a case that names none."""

@@ -1,0 +1,1 @@
+"""A team's own workspace: making one, adding to it and upgrading it."""

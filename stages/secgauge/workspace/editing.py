@@ -1,0 +1,106 @@
+"""Changing one value in YAML text, and no other character.
+
+A round trip through a YAML library would move comments and undo the user's layout.
+"""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from io import StringIO
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+
+from secgauge.core.errors import BadInput
+from secgauge.core.files import write_files
+from secgauge.pipeline.params import read_yaml
+
+Keys = Sequence[str | int]
+
+
+def put(text: str, keys: Keys, value: Any, name: object, one_line: bool = False) -> str:
+    """`text` with `value` at `keys`. A new key goes after the last of its neighbours."""
+    expected = holder = read_yaml(text, name)
+    for key in keys[:-1]:
+        holder = holder[key] if isinstance(key, int) else holder.setdefault(key, {})
+    holder[keys[-1]] = value
+    edited = _put(text if text.endswith("\n") else f"{text}\n", keys, value, one_line)
+    try:
+        if read_yaml(edited, name) == expected:
+            return edited
+    except BadInput:
+        pass
+    place = ".".join(map(str, keys))
+    raise BadInput(f"{name}: {place} cannot be edited safely; remove YAML anchors and aliases")
+
+
+def save(path: Path, text: str) -> None:
+    """With the line ends that the file has."""
+    ending = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
+    write_files(path.parent, {path.name: text.replace("\n", ending).encode()})
+
+
+def _put(text: str, keys: Keys, value: Any, one_line: bool) -> str:
+    node = YAML(typ="safe", pure=True).compose(text)
+    key_node, in_flow = None, False
+    for depth, key in enumerate(keys):
+        if isinstance(key, int):
+            node = node.value[key]
+            continue
+        found = [pair for pair in node.value if pair[0].value == key]
+        if not found:
+            for inner in reversed(keys[depth + 1 :]):
+                value = {inner: value}
+            if node.flow_style and (node.value or in_flow or key_node is None):
+                spot = _end(node.value[-1][1]) if node.value else node.start_mark.index + 1
+                entry = ", " * bool(node.value) + _flow({key: value})[1:-1]
+                return text[:spot] + entry + text[spot:]
+            entry = f"{_flow(key)}: {_flow(value)}\n" if one_line else _block({key: value})
+            return _insert(text, key_node, node, entry)
+        in_flow = bool(node.flow_style)
+        key_node, node = found[0]
+    assert key_node
+    colon = text.index(":", key_node.end_mark.index) + 1
+    if isinstance(value, dict) and value and not (in_flow or one_line):
+        new = "\n" + textwrap.indent(_block(value), " " * (key_node.start_mark.column + 2))
+    else:
+        new = f" {_flow(value)}"
+    end = colon + len(text[colon : _end(node)].rstrip())
+    return text[:colon] + new.rstrip() + text[end:]
+
+
+def _insert(text: str, key: Node | None, mapping: MappingNode, entry: str) -> str:
+    if mapping.value:
+        column, end = mapping.value[0][0].start_mark.column, _end(mapping) - 1
+    else:
+        assert key
+        column, end = key.start_mark.column + 2, len(text[: mapping.start_mark.index].rstrip(" "))
+        text = text[:end] + text[mapping.end_mark.index :]
+    spot = text.index("\n", end) + 1
+    return text[:spot] + textwrap.indent(entry, " " * column) + text[spot:]
+
+
+def _end(node: Node) -> int:
+    """A block's own end mark lies beyond the comments that follow it."""
+    if isinstance(node, ScalarNode) or node.flow_style:  # type: ignore[attr-defined]
+        return int(node.end_mark.index)
+    return _end(node.value[-1] if isinstance(node, SequenceNode) else node.value[-1][1])
+
+
+def _dump(value: Any, flow: bool) -> str:
+    yaml, sink = YAML(), StringIO()
+    yaml.default_flow_style, yaml.width = flow, 1 << 20
+    yaml.indent(mapping=2, sequence=4, offset=2 * (not flow))
+    yaml.representer.ignore_aliases = lambda _: True
+    yaml.dump(value, sink)
+    return sink.getvalue()
+
+
+def _block(value: Any) -> str:
+    return _dump(value, flow=False)
+
+
+def _flow(value: Any) -> str:
+    return re.sub(r"\A\[|\]\n\Z", "", _dump([value], flow=True))

@@ -1,0 +1,132 @@
+"""Entering datasets, systems and settings in params.yaml, once they are known to work."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from secgauge import tracks
+from secgauge.core.errors import BadInput
+from secgauge.core.settings import Recording, kinds
+from secgauge.pipeline import installed, steps
+from secgauge.pipeline.params import PARAMS, parse_params, read_params
+from secgauge.pipeline.plan import check_visible
+from secgauge.tracks.settings import TrackSettings
+from secgauge.workspace.editing import Keys, put, save
+
+Values = dict[str, Any]
+
+
+@dataclass
+class Addition:
+    """What is to go into one track's section, with values as they were typed."""
+
+    track: str
+    datasets: dict[str, Values] = field(default_factory=dict)
+    systems: dict[str, Values] = field(default_factory=dict)
+    settings: Values = field(default_factory=dict)
+
+
+def name_from(text: str) -> str:
+    return re.sub(r"[^a-z0-9_]+", "-", text.lower()).strip("-_")[:60]
+
+
+class Draft:
+    """params.yaml as it will be. Nothing is written before `save`."""
+
+    def __init__(self) -> None:
+        self._text = read_params()
+        self.summary: list[str] = []
+
+    def settings(self, track: str) -> TrackSettings:
+        return parse_params(self._text, [track])[track]
+
+    def check_free(self, new: Addition) -> None:
+        now = self.settings(new.track)
+        for section in ("datasets", "systems"):
+            for name in getattr(new, section).keys() & getattr(now, section).keys():
+                raise BadInput(
+                    f"{PARAMS}: {new.track}.{section}.{name} exists; give another --name"
+                )
+
+    def enter(self, new: Addition) -> None:
+        self.check_free(new)
+        known = kinds(tracks.settings_model(new.track).system_kinds)
+        for system in new.systems.values():
+            if "version" in known[system["kind"]].pins and "executable" not in system:
+                version = installed.installed_version(system["kind"])
+                system.update({"version": version} | system if version else {})
+        self._split(new)
+        self.check_free(new)
+        self._confine_recordings(new)
+        typed = self._tried(new).model_dump(mode="json", serialize_as_any=True)
+        self._text = self._with(new, typed)
+        check_visible(new.track, self.settings(new.track))
+        self.summary += [f"{new.track} system {name}" for name in new.systems]
+        self.summary += [f"{new.track} setting {name}" for name in new.settings]
+
+    def save(self) -> None:
+        save(PARAMS, self._text)
+
+    def _tried(self, new: Addition) -> TrackSettings:
+        return parse_params(self._with(new, {}), [new.track])[new.track]
+
+    def _with(self, new: Addition, typed: Values) -> str:
+        text = self._text
+        entries = [
+            *((("datasets", name), values) for name, values in new.datasets.items()),
+            *((("systems", name), values) for name, values in new.systems.items()),
+            *_leaves((), new.settings),
+        ]
+        for keys, value in entries:
+            like: Any = typed
+            for key in keys:
+                like = like.get(key) if isinstance(like, dict) else None
+            # On one line each, two branches' systems merge by keeping both lines.
+            one_line = keys[0] != "datasets"
+            text = put(text, [new.track, *keys], _typed(value, like), PARAMS, one_line)
+        return text
+
+    def _split(self, new: Addition) -> None:
+        """Read each dataset, and list it once for each group that different systems take."""
+        track, settings = tracks.load(new.track), self._tried(new)
+        for name, values in list(new.datasets.items()):
+            cases = steps.prepare(track, settings.datasets[name], settings).frame
+            counts = dict(sorted(cases[track.group].drop_nulls().value_counts().iter_rows()))
+            if not track.claims or len(counts) < 2:
+                self.summary.append(f"{new.track} dataset {name}: {len(cases):,} cases")
+                continue
+            del new.datasets[name]
+            for group, count in counts.items():
+                new.datasets[f"{name}-{group}"] = values | {"only": [group]}
+                self.summary.append(f"{new.track} dataset {name}-{group}: {count:,} cases")
+
+    def _confine_recordings(self, new: Addition) -> None:
+        """Answers that were recorded for one dataset say nothing of another."""
+        if not new.datasets:
+            return
+        now, then = self.settings(new.track), self._tried(new)
+        for name, system in then.systems.items():
+            if not isinstance(system, Recording) or system.datasets:
+                continue
+            if name in new.systems:
+                new.systems[name]["datasets"] = list(new.datasets)
+            else:
+                keys = [new.track, "systems", name, "datasets"]
+                self._text = put(self._text, keys, list(now.datasets), PARAMS, one_line=True)
+
+
+def _leaves(keys: Keys, values: Values) -> Iterator[tuple[Keys, Any]]:
+    """A judge or a tool is replaced whole. Of other nested settings, the rest stay."""
+    for key, value in values.items():
+        if isinstance(value, dict) and value and "kind" not in value:
+            yield from _leaves((*keys, key), value)
+        else:
+            yield (*keys, key), value
+
+
+def _typed(given: Any, checked: Any) -> Any:
+    """`given`, with its text as the numbers, flags and lists that its settings made of it."""
+    if isinstance(given, dict) and isinstance(checked, dict):
+        return {key: _typed(value, checked.get(key)) for key, value in given.items()}
+    return checked if isinstance(given, str) and isinstance(checked, int | float | list) else given

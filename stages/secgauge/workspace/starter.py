@@ -1,0 +1,94 @@
+"""The files of a new workspace, made from the repository's own."""
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+from secgauge import tracks
+from secgauge.core.files import read_text
+from secgauge.pipeline import installed
+from secgauge.pipeline.params import PARAMS, read_yaml
+from secgauge.workspace.editing import put
+
+PIPELINE = Path("dvc.yaml")
+CI = {"github": ".github/workflows/secgauge.yml", "gitlab": ".gitlab-ci.yml"}
+
+_SOURCES = {".gitlab-ci.yml": "ci/gitlab-ci.yml"}
+_CONFIGURATION = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitattributes", ".gitignore")
+_PINS_HEADER = "# What this workspace runs on. `secgauge upgrade` keeps the lines that you add.\n"
+
+
+def root() -> Path:
+    """A wheel carries the files beside the package, as pyproject.toml lists them."""
+    packed = installed.PACKAGE.with_name("secgauge_starter")
+    return packed if packed.is_dir() else installed.PACKAGE.parents[1]
+
+
+def original(name: str) -> Path:
+    return root() / _SOURCES.get(name, name)
+
+
+def files(started: Collection[str], ci: str | None) -> dict[str, bytes]:
+    """With the starter data and systems of the `started` tracks, and the other tracks off."""
+    names = [*_CONFIGURATION, *([CI[ci]] if ci else [])]
+    found = {name: original(name).read_bytes() for name in names}
+    # DVC refuses a dependency that does not exist, and git keeps no empty folder.
+    found["data/systems/.gitkeep"] = b""
+    for track in started:
+        found |= _folder(f"data/raw/{track}") | _folder(f"data/systems/{track}")
+    texts = {
+        PARAMS: _params(started),
+        PIPELINE: pipeline(),
+        installed.PINS: installed.repinned(_PINS_HEADER),
+    }
+    return found | _scripts(found) | {str(path): text.encode() for path, text in texts.items()}
+
+
+def pipeline() -> str:
+    """The repository's dvc.yaml, watching the installed package in place of stages/."""
+    text = read_text(root() / PIPELINE)
+    text = put(text, ["vars", 0, "code"], installed.CODE.as_posix(), PIPELINE)
+    marker = installed.MARKER.as_posix()
+    deps = read_yaml(text, PIPELINE)["stages"]["plan"]["deps"]
+    text = put(text, ["stages", "plan", "deps"], [*deps, marker], PIPELINE)
+    locate = {"cmd": "secgauge stage locate", "outs": [{marker: {"cache": False}}]}
+    return put(text, ["stages", "locate"], locate, PIPELINE)
+
+
+def switch_off(params: str, track: str) -> str:
+    return put(params, [track], {"datasets": {}, "systems": {}}, PARAMS)
+
+
+def _params(started: Collection[str]) -> str:
+    text = read_text(root() / PARAMS)
+    for track in tracks.TRACKS:
+        if track not in started:
+            text = switch_off(text, track)
+    for track, section in read_yaml(text, PARAMS).items():
+        places = {("systems", name): system for name, system in section["systems"].items()}
+        for keys, tool in (places | {(key,): value for key, value in section.items()}).items():
+            # pip may have chosen a later scanner than the one that the repository pins.
+            pinned = isinstance(tool, dict) and "version" in tool
+            if pinned and (version := installed.installed_version(tool["kind"])):
+                text = put(text, [track, *keys, "version"], version, PARAMS)
+    return text
+
+
+def _folder(name: str) -> dict[str, bytes]:
+    return {
+        path.relative_to(root()).as_posix(): path.read_bytes()
+        for path in sorted((root() / name).rglob("*"))
+        if path.is_file() and "__pycache__" not in path.parts
+    }
+
+
+def _scripts(shipped: dict[str, bytes]) -> dict[str, bytes]:
+    """Those that a record.sh runs, and those that they name in turn."""
+    scripts, needed = _folder("scripts"), dict[str, bytes]()
+    callers = [content for name, content in shipped.items() if name.endswith(".sh")]
+    for caller in callers:
+        for name, content in scripts.items():
+            if name not in needed and re.search(rf"\b{Path(name).stem}\b".encode(), caller):
+                needed[name] = content
+                callers.append(content)
+    return needed
