@@ -15,6 +15,7 @@ from secgauge import tracks
 from secgauge.core.errors import BadInput
 from secgauge.core.files import read_text, write_files
 from secgauge.pipeline.layout import journal_root
+from secgauge.pipeline.merges import merged_versions
 from secgauge.pipeline.params import read_yaml
 
 LOCK = Path("dvc.lock")
@@ -51,10 +52,17 @@ def forget_stages(current: Collection[str]) -> None:
 
 def adopt_responses(stage: str) -> bool:
     """Copy a stage's locked responses into the journal. False if some could not be read."""
+    texts = [*merged_versions(LOCK), read_text(LOCK) if LOCK.exists() else ""]
+    locks = (read_yaml(text, LOCK) or {} for text in texts if f"  {stage}:" in text)
+    entries = [lock["stages"][stage].get("outs", []) for lock in locks]
+    # The last one wins, and it alone must be readable.
+    whole = [_adopt(outs) for n, outs in enumerate(entries, 1) if outs not in entries[n:]]
+    return all(whole[-1:])
+
+
+def _adopt(outs: list[dict[str, Any]]) -> bool:
     from secgauge.runner.journal import EXPORT_SUFFIX, Export, adopt
 
-    lock = read_yaml(read_text(LOCK), LOCK) if LOCK.exists() else None
-    outs = ((lock or {}).get("stages", {}).get(stage) or {}).get("outs", [])
     if not outs:
         return True
     from dvc.repo import Repo
