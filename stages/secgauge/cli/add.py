@@ -22,10 +22,21 @@ _OSV = {
 }
 
 
+def _name(context: click.Context, option: click.Parameter, name: str | None) -> str | None:
+    from secgauge.core.settings import plain_name
+
+    try:
+        return name and plain_name(name)
+    except ValueError as error:
+        raise click.BadParameter(str(error)) from None
+
+
 def entry_options(command: F) -> F:
     options: list[Callable[[F], F]] = [
         click.option("--format", metavar="NAME", help="The data's format, if not our own."),
-        click.option("--name", help="The dataset's name or, with no data, the system's."),
+        click.option(
+            "--name", callback=_name, help="The dataset's name or, with no data, the system's."
+        ),
         click.option("--private", is_flag=True, help="Never push the data or what comes of it."),
         click.option(
             "--system", "systems", metavar="KIND[:ARG]", multiple=True, help="A system to measure."

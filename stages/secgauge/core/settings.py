@@ -18,7 +18,7 @@ def _exists(path: Path) -> Path:
     return path
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     # A name becomes a DVC stage, a folder and a word of a shell command.
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,79}", name):
         raise ValueError("a name takes up to 80 letters, digits, - and _; rename it")
@@ -28,7 +28,7 @@ def _plain(name: str) -> str:
 UserFile = Annotated[Path, AfterValidator(_exists)]
 """A file or folder whose content counts as part of the setting."""
 
-Name = Annotated[str, AfterValidator(_plain)]
+Name = Annotated[str, AfterValidator(plain_name)]
 Texts = Annotated[list[str], Listed]
 
 

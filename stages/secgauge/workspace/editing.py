@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
+from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from secgauge.core.errors import BadInput
 from secgauge.core.files import write_files
@@ -91,11 +93,26 @@ def _end(node: Node) -> int:
 
 def _dump(value: Any, flow: bool) -> str:
     yaml, sink = YAML(), StringIO()
-    yaml.default_flow_style, yaml.width = flow, 1 << 20
+    yaml.width = 1 << 20
     yaml.indent(mapping=2, sequence=4, offset=2 * (not flow))
-    yaml.representer.ignore_aliases = lambda _: True
-    yaml.dump(value, sink)
+    yaml.dump(_styled(value, flow), sink)
     return sink.getvalue()
+
+
+def _styled(value: Any, flow: bool) -> Any:
+    styled: Any
+    if isinstance(value, dict):
+        styled = CommentedMap({key: _styled(item, flow) for key, item in value.items()})
+    elif isinstance(value, list):
+        flow |= not any(isinstance(item, dict) for item in value)
+        styled = CommentedSeq(_styled(item, flow) for item in value)
+    else:
+        # Between braces, DVC's parser takes no bare colon, as in a URL.
+        quoted = isinstance(value, str) and re.search(r"[:?{\n]" if flow else r"\n", value)
+        return DoubleQuotedScalarString(value) if quoted else value
+    if flow:
+        styled.fa.set_flow_style()
+    return styled
 
 
 def _block(value: Any) -> str:
@@ -103,4 +120,4 @@ def _block(value: Any) -> str:
 
 
 def _flow(value: Any) -> str:
-    return re.sub(r"\A\[|\]\n\Z", "", _dump([value], flow=True))
+    return _dump([value], flow=True)[1:-2]

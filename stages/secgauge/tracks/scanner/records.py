@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, GetJsonSchemaHandler, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from secgauge.core.records import Filled, MaybeFilled, Record
 from secgauge.core.validation import Folded, Listed
@@ -20,19 +20,19 @@ def _kind(kind: str) -> str:
 
 
 class Expected(Record):
+    model_config = ConfigDict(
+        json_schema_extra={
+            "type": ["object", "string"],
+            "required": [],
+            "anyOf": [{"required": ["kind"]}, {"required": ["package"]}],
+        }
+    )
+
     kind: Annotated[Filled, Folded, AfterValidator(_kind)]
     line: Annotated[int, Field(gt=0, lt=2**31)] | None = None
     package: MaybeFilled = None
     advisory: MaybeFilled = None
     aliases: Annotated[list[Filled], Listed] = []
-
-    @classmethod
-    def __get_pydantic_json_schema__(cls, schema: Any, handler: GetJsonSchemaHandler) -> Any:
-        whole = handler(schema)
-        fields = handler.resolve_ref_schema(whole)
-        fields.pop("required", None)
-        fields["anyOf"] = [{"required": ["kind"]}, {"required": ["package"]}]
-        return {"anyOf": [whole, {"type": "string"}]}
 
     @model_validator(mode="before")
     @classmethod
