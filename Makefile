@@ -3,7 +3,7 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: repro test test-live lint lock
+.PHONY: repro test test-live lint lock schemas
 
 repro: .venv/installed
 	@# DVC needs a git repository, which an unpacked archive lacks.
@@ -14,7 +14,7 @@ repro: .venv/installed
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto
 
-# Needs Debian and micromamba, and about 3 GB under .live/.
+# Needs Debian, micromamba and a package index, and about 3 GB under .live/.
 test-live: .venv/installed-dev
 	$(BIN)/python scripts/local_models.py install
 	$(BIN)/python scripts/local_scanners.py
@@ -25,6 +25,9 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+schemas: .venv/installed
+	$(BIN)/secgauge schema --write
 
 # Needs uv. One version of each package for every Python keeps dvc.lock the same everywhere.
 COMPILE := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 \

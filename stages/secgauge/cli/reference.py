@@ -7,7 +7,7 @@ from click.shell_completion import get_completion_class
 
 from secgauge import tracks
 from secgauge.core.errors import BadInput, suggest
-from secgauge.core.files import json_bytes, read_text
+from secgauge.core.files import json_bytes, read_text, write_files
 
 
 @click.command()
@@ -30,19 +30,23 @@ def prompt(name: str) -> None:
 
 @click.command()
 @click.argument("name", default="params")
-def schema(name: str) -> None:
+@click.option("--write", is_flag=True, help="Write them all to schemas/.")
+def schema(name: str, write: bool) -> None:
     """Print the JSON Schema of params.yaml, or of one record of a track's data.
 
     \b
     secgauge schema params
     secgauge schema advisory
     """
-    from secgauge.workspace.schemas import schemas
+    from secgauge.workspace import schemas
 
-    known = schemas()
+    known = schemas.schemas()
     if name not in known:
         raise BadInput(f"there is no schema {name!r}; {suggest(name, known)}")
-    click.echo(json_bytes(known[name]), nl=False)
+    if write:
+        write_files(Path(), schemas.files())
+    else:
+        click.echo(json_bytes(known[name]), nl=False)
 
 
 @click.command()

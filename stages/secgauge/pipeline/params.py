@@ -26,6 +26,8 @@ def read_yaml(text: str, name: object) -> Any:
         problem = str(error.problem).partition(" with value")[0]
         tabbed = re.match(rf"(?:.*\n){{{line - 1}}} *\t", text)
         remedy = "indent with spaces, not tabs" if tabbed else "correct it"
+        if problem == "found unexpected ':'":
+            remedy = "between braces, put a URL in quotes"
         raise BadInput(f"{name}, line {line}: not valid YAML ({problem}); {remedy}") from None
     except (YAMLError, ValueError, RecursionError) as error:
         raise BadInput(f"{name}: not valid YAML ({error}); correct it") from None

@@ -6,8 +6,9 @@ from pathlib import Path, PurePosixPath
 
 from secgauge.core.errors import BadInput
 from secgauge.core.files import check_file
+from secgauge.core.git import git
 from secgauge.pipeline.layout import RAW, SYSTEMS
-from secgauge.workspace import fetching, git
+from secgauge.workspace import fetching
 from secgauge.workspace.entries import Addition, Draft
 from secgauge.workspace.suites import SUITES
 from secgauge.workspace.undo import removed_on_failure
@@ -85,7 +86,9 @@ def add_own(new: Addition, source: str | None) -> list[str]:
 
 def _keep(place: Path, may_be_kept: bool, private: bool) -> None:
     """Under DVC, unless git or DVC already has a say in it."""
-    if not (may_be_kept and (git.is_tracked(place) or git.is_ignored(place))):
+    # Git ignores what DVC tracks.
+    kept = git("check-ignore", "--", str(place)) or git("ls-files", "--", f":(literal){place}")
+    if not (may_be_kept and kept):
         fetching.track(place)
     if private and Path(f"{place}.dvc").exists():
         fetching.keep_from_remote(place)

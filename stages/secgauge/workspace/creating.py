@@ -9,9 +9,10 @@ from pathlib import Path
 from secgauge import tracks
 from secgauge.core.errors import BadInput
 from secgauge.core.files import read_text, write_files
+from secgauge.core.git import git
 from secgauge.pipeline import installed
 from secgauge.pipeline.params import PARAMS, read_params, read_yaml
-from secgauge.workspace import git, schemas, starter
+from secgauge.workspace import schemas, starter
 from secgauge.workspace.editing import put, save
 from secgauge.workspace.starter import PIPELINE
 from secgauge.workspace.undo import removed_on_failure
@@ -25,20 +26,19 @@ def created(folder: Path, started: Collection[str], ci: str | None) -> Iterator[
     files = starter.files(started, ci) | schemas.files()
     present = [name for name in files if os.path.lexists(folder / name)]
     for name in sorted(present, key=lambda name: name.count("/")):
-        # Git's, DVC's and CI's own configuration may be the user's.
-        if not name.startswith("."):
+        if name not in starter.CONFIGURATION:
             raise BadInput(f"{folder / name} exists, and is never overwritten; use another folder")
     new = {name: content for name, content in files.items() if name not in present}
     with removed_on_failure(folder / name for name in (*new, ".git")):
         write_files(folder, new)
         with chdir(folder):
-            git.ensure_repository()
+            _ensure_repository()
             yield
             for name in present:
                 _note_kept(name, files[name].decode())
             if ci and not Path(".git").exists():
                 log.warning(
-                    "CI looks for %s at the repository's top; move it, and run its steps in %s",
+                    "CI reads %s from the repository's top; move it, and run its steps in %s",
                     *(starter.CI[ci], folder),
                 )
     _note_source()
@@ -75,11 +75,18 @@ def upgrade() -> list[str]:
     return [*map(str, changed), *generated]
 
 
+def _ensure_repository() -> None:
+    """The folder may be part of a larger repository, unless that one ignores it."""
+    enclosed = git("rev-parse", "--show-toplevel") and not git("check-ignore", str(PARAMS))
+    if not enclosed and git("init", "--quiet") is None:
+        raise BadInput(f"`git init` fails in {Path.cwd()}; run it there to see why")
+
+
 def _note_kept(name: str, ours: str) -> None:
-    theirs = Path(name).read_text("utf-8", "replace").splitlines()
-    lacking = [line for line in ours.splitlines() if line not in theirs and line[:1] != "#"]
-    if lacking:
-        log.warning("%s is yours, and was kept; compare it with %s", name, starter.original(name))
+    theirs = [line.strip() for line in Path(name).read_text("utf-8", "replace").splitlines()]
+    lines = (line.strip() for line in ours.splitlines() if not line.startswith("#"))
+    if lacking := [f"`{line}`" for line in lines if line not in theirs]:
+        log.warning("%s is yours, and was kept; add to it: %s", name, ", ".join(lacking))
 
 
 def _note_source() -> None:

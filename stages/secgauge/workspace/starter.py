@@ -1,6 +1,7 @@
 """The files of a new workspace, made from the repository's own."""
 
 import re
+import sys
 from collections.abc import Collection
 from pathlib import Path
 
@@ -11,10 +12,13 @@ from secgauge.pipeline.params import PARAMS, read_yaml
 from secgauge.workspace.editing import put
 
 PIPELINE = Path("dvc.yaml")
-CI = {"github": ".github/workflows/secgauge.yml", "gitlab": ".gitlab-ci.yml"}
+CI = {"github": ".github/workflows/secgauge.yml", "gitlab": "ci/gitlab-ci.yml"}
 
-_SOURCES = {".gitlab-ci.yml": "ci/gitlab-ci.yml"}
-_CONFIGURATION = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitattributes", ".gitignore")
+_COPIED = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitattributes", ".gitignore")
+_GITLAB = ".gitlab-ci.yml"
+CONFIGURATION = (*_COPIED, _GITLAB)
+"""Files that a repository may well have already."""
+
 _PINS_HEADER = "# What this workspace runs on. `secgauge upgrade` keeps the lines that you add.\n"
 
 
@@ -24,14 +28,13 @@ def root() -> Path:
     return packed if packed.is_dir() else installed.PACKAGE.parents[1]
 
 
-def original(name: str) -> Path:
-    return root() / _SOURCES.get(name, name)
-
-
 def files(started: Collection[str], ci: str | None) -> dict[str, bytes]:
     """With the starter data and systems of the `started` tracks, and the other tracks off."""
-    names = [*_CONFIGURATION, *([CI[ci]] if ci else [])]
-    found = {name: original(name).read_bytes() for name in names}
+    found = {name: (root() / name).read_bytes() for name in _COPIED}
+    if ci:
+        found[CI[ci]] = _workflow(CI[ci]).encode()
+    if ci == "gitlab":
+        found[_GITLAB] = f"include: {CI[ci]}\n".encode()
     # DVC refuses a dependency that does not exist, and git keeps no empty folder.
     found["data/systems/.gitkeep"] = b""
     for track in started:
@@ -57,6 +60,13 @@ def pipeline() -> str:
 
 def switch_off(params: str, track: str) -> str:
     return put(params, [track], {"datasets": {}, "systems": {}}, PARAMS)
+
+
+def _workflow(name: str) -> str:
+    """A workspace is no package, and its pins were chosen for this Python."""
+    text = read_text(root() / name)
+    text = re.sub(r"pip install .*requirements\.lock.*", "pip install -r requirements.lock", text)
+    return re.sub(r'(python:|python-version: ")3\.\d+', rf"\g<1>3.{sys.version_info.minor}", text)
 
 
 def _params(started: Collection[str]) -> str:
