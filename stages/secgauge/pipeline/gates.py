@@ -7,10 +7,11 @@ import polars as pl
 
 from secgauge import tracks
 from secgauge.core.errors import BadInput, suggest
+from secgauge.core.git import git
 from secgauge.core.status import Status
 from secgauge.pipeline.diffing import compared
 from secgauge.pipeline.params import PARAMS
-from secgauge.pipeline.revisions import Revision, Stored, git
+from secgauge.pipeline.revisions import Revision, Stored
 from secgauge.report.comparison import Comparison, Finding, decided
 from secgauge.report.flips import flips
 from secgauge.report.markdown import show, some

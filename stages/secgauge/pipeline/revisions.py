@@ -1,7 +1,6 @@
 """Finding stored results: in the workspace, at a git revision, or in a run's folder."""
 
 import json
-import subprocess
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -11,6 +10,7 @@ from typing import Any
 from secgauge import tracks
 from secgauge.core.errors import BadInput
 from secgauge.core.files import check_format, decode
+from secgauge.core.git import git
 from secgauge.core.tables import Table, parse_table
 from secgauge.pipeline.layout import METRICS, Outs
 from secgauge.pipeline.lock import LOCK, Locked
@@ -70,11 +70,6 @@ def _json_object(content: bytes, name: object) -> dict[str, Any]:
         return dict(json.loads(content))
     except (ValueError, TypeError):
         raise BadInput(f"{name} is no JSON object; restore it, or make it again") from None
-
-
-def git(*words: str) -> bytes | None:
-    done = subprocess.run(["git", *words], capture_output=True, check=False)
-    return None if done.returncode else done.stdout
 
 
 def commit_of(revision: str) -> str | None:
