@@ -84,3 +84,22 @@ class Workspace:
 
     def changes(self):
         return self.call("git", "status", "--porcelain")
+
+
+class Team(Workspace):
+    """A workspace that `secgauge init` made, which holds no code."""
+
+    def __init__(self, path, code=ROOT / "stages"):
+        super().__init__(path)
+        self.code = code
+
+    @classmethod
+    def init(cls, path, *words, code=ROOT / "stages"):
+        cls(Path(), code).call("secgauge", "init", path, *words)
+        return cls(Path(path).resolve(), code)
+
+    def clone(self, path):
+        return Team(super().clone(path).path, self.code)
+
+    def call(self, *words, **environment):
+        return super().call(*words, **{"PYTHONPATH": str(self.code)} | environment)

@@ -19,19 +19,20 @@ LIBRARIES = ("cvss", "fastexcel", "jinja2", "numpy", "polars", "pyarrow", "unive
 """Those that shape the data."""
 
 PINS = Path("requirements.lock")
-CODE = OUT / "installed" / "secgauge"
-MARKER = OUT / "installed" / "found"
-"""The output of `locate`. It is missing or dangles exactly when CODE does, and so reruns it."""
+# DVC fails on a link that dangles, but takes a path through one for a missing file.
+LINK = OUT / "installed" / "packages"
+CODE = LINK / "secgauge"
+MARKER = CODE / "py.typed"
+"""Named as the output of `locate`, which so reruns in a new clone or a new environment."""
 
 _SCANNERS = ("detect-secrets", "zizmor")
 _DVC = re.compile(r"dvc(-(azure|gdrive|gs|hdfs|oss|s3|ssh|webdav|webhdfs))?")
 
 
 def link() -> None:
-    write_files(CODE.parent, {".gitignore": b"*\n"})
-    for path, target in ((CODE, PACKAGE), (MARKER, PACKAGE / "py.typed")):
-        path.unlink(missing_ok=True)
-        path.symlink_to(target)
+    write_files(LINK.parent, {".gitignore": b"*\n"})
+    LINK.unlink(missing_ok=True)
+    LINK.symlink_to(PACKAGE.parent)
 
 
 def installed_version(name: str) -> str | None:

@@ -27,7 +27,7 @@ def read_yaml(text: str, name: object) -> Any:
         tabbed = re.match(rf"(?:.*\n){{{line - 1}}} *\t", text)
         remedy = "indent with spaces, not tabs" if tabbed else "correct it"
         if problem == "found unexpected ':'":
-            remedy = "between braces, put a URL in quotes"
+            remedy = "write a value that holds a colon on a line of its own, without braces"
         raise BadInput(f"{name}, line {line}: not valid YAML ({problem}); {remedy}") from None
     except (YAMLError, ValueError, RecursionError) as error:
         raise BadInput(f"{name}: not valid YAML ({error}); correct it") from None

@@ -32,7 +32,7 @@ def plan() -> None:
     params = load_params()
     for track, settings in params.items():
         check_visible(track, settings)
-    if installed.CODE.is_symlink():
+    if installed.LINK.is_symlink():
         # It may still lead to another environment's secgauge.
         installed.link()
         if not installed.is_pinned():

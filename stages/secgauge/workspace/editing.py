@@ -3,7 +3,6 @@
 A round trip through a YAML library would move comments and undo the user's layout.
 """
 
-import re
 import textwrap
 from collections.abc import Sequence
 from io import StringIO
@@ -22,13 +21,13 @@ from secgauge.pipeline.params import read_yaml
 Keys = Sequence[str | int]
 
 
-def put(text: str, keys: Keys, value: Any, name: object, one_line: bool = False) -> str:
+def put(text: str, keys: Keys, value: Any, name: object) -> str:
     """`text` with `value` at `keys`. A new key goes after the last of its neighbours."""
     expected = holder = read_yaml(text, name)
     for key in keys[:-1]:
         holder = holder[key] if isinstance(key, int) else holder.setdefault(key, {})
     holder[keys[-1]] = value
-    edited = _put(text if text.endswith("\n") else f"{text}\n", keys, value, one_line)
+    edited = _put(text if text.endswith("\n") else f"{text}\n", keys, value)
     try:
         if read_yaml(edited, name) == expected:
             return edited
@@ -44,7 +43,7 @@ def save(path: Path, text: str) -> None:
     write_files(path.parent, {path.name: text.replace("\n", ending).encode()})
 
 
-def _put(text: str, keys: Keys, value: Any, one_line: bool) -> str:
+def _put(text: str, keys: Keys, value: Any) -> str:
     node = YAML(typ="safe", pure=True).compose(text)
     key_node, in_flow = None, False
     for depth, key in enumerate(keys):
@@ -57,20 +56,17 @@ def _put(text: str, keys: Keys, value: Any, one_line: bool) -> str:
                 value = {inner: value}
             if node.flow_style and (node.value or in_flow or key_node is None):
                 spot = _end(node.value[-1][1]) if node.value else node.start_mark.index + 1
-                entry = ", " * bool(node.value) + _flow({key: value})[1:-1]
+                entry = ", " * bool(node.value) + _dump({key: value}, flow=True)[1:-2]
                 return text[:spot] + entry + text[spot:]
-            entry = f"{_flow(key)}: {_flow(value)}\n" if one_line else _block({key: value})
-            return _insert(text, key_node, node, entry)
+            return _insert(text, key_node, node, _dump({key: value}, flow=False))
         in_flow = bool(node.flow_style)
         key_node, node = found[0]
     assert key_node
     colon = text.index(":", key_node.end_mark.index) + 1
-    if isinstance(value, dict) and value and not (in_flow or one_line):
-        new = "\n" + textwrap.indent(_block(value), " " * (key_node.start_mark.column + 2))
-    else:
-        new = f" {_flow(value)}"
+    new = _dump({"_": value}, in_flow).strip().removeprefix("{").removeprefix("_:")
+    new = new[:-1] if in_flow else new.replace("\n", "\n" + " " * key_node.start_mark.column)
     end = colon + len(text[colon : _end(node)].rstrip())
-    return text[:colon] + new.rstrip() + text[end:]
+    return text[:colon] + new + text[end:]
 
 
 def _insert(text: str, key: Node | None, mapping: MappingNode, entry: str) -> str:
@@ -104,20 +100,17 @@ def _styled(value: Any, flow: bool) -> Any:
     if isinstance(value, dict):
         styled = CommentedMap({key: _styled(item, flow) for key, item in value.items()})
     elif isinstance(value, list):
-        flow |= not any(isinstance(item, dict) for item in value)
+        flow |= not any(isinstance(item, dict) or _breaks_flow(item) for item in value)
         styled = CommentedSeq(_styled(item, flow) for item in value)
+    elif isinstance(value, str) and (not value.isprintable() or (flow and _breaks_flow(value))):
+        return DoubleQuotedScalarString(value)
     else:
-        # Between braces, DVC's parser takes no bare colon, as in a URL.
-        quoted = isinstance(value, str) and re.search(r"[:?{\n]" if flow else r"\n", value)
-        return DoubleQuotedScalarString(value) if quoted else value
+        return value
     if flow:
         styled.fa.set_flow_style()
     return styled
 
 
-def _block(value: Any) -> str:
-    return _dump(value, flow=False)
-
-
-def _flow(value: Any) -> str:
-    return _dump([value], flow=True)[1:-2]
+def _breaks_flow(value: Any) -> bool:
+    """Between brackets, DVC reads a URL only in quotes, and `dvc exp run -S` drops the quotes."""
+    return bool({":", "?"} & set(str(value)))

@@ -53,6 +53,9 @@ class Draft:
         self.check_free(new)
         known = kinds(tracks.settings_model(new.track).system_kinds)
         for system in new.systems.values():
+            # Git moves a last line that two branches' systems share out of their conflict.
+            if (main := known[system["kind"]].main_setting or "") in system:
+                system[main] = system.pop(main)
             if "version" in known[system["kind"]].pins and "executable" not in system:
                 version = installed.installed_version(system["kind"])
                 system.update({"version": version} | system if version else {})
@@ -82,9 +85,7 @@ class Draft:
             like: Any = typed
             for key in keys:
                 like = like.get(key) if isinstance(like, dict) else None
-            # On one line each, two branches' systems merge by keeping both lines.
-            one_line = keys[0] != "datasets"
-            text = put(text, [new.track, *keys], _typed(value, like), PARAMS, one_line)
+            text = put(text, [new.track, *keys], _typed(value, like), PARAMS)
         return text
 
     def _split(self, new: Addition) -> None:
@@ -113,7 +114,7 @@ class Draft:
                 new.systems[name]["datasets"] = list(new.datasets)
             else:
                 keys = [new.track, "systems", name, "datasets"]
-                self._text = put(self._text, keys, list(now.datasets), PARAMS, one_line=True)
+                self._text = put(self._text, keys, list(now.datasets), PARAMS)
 
 
 def _leaves(keys: Keys, values: Values) -> Iterator[tuple[Keys, Any]]:

@@ -30,6 +30,12 @@ class _Generator(GenerateJsonSchema):
             return {"anyOf": [inner, {"type": "string"}, {"type": "null"}]}
         return inner
 
+    def nullable_schema(self, schema: Any) -> JsonSchemaValue:
+        inner = self.generate_inner(schema["schema"])
+        if isinstance(inner.get("type"), str) and not inner.keys() & {"enum", "const"}:
+            return inner | {"type": [inner["type"], "null"]}
+        return super().nullable_schema(schema)
+
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 

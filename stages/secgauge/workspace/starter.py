@@ -51,10 +51,9 @@ def pipeline() -> str:
     """The repository's dvc.yaml, watching the installed package in place of stages/."""
     text = read_text(root() / PIPELINE)
     text = put(text, ["vars", 0, "code"], installed.CODE.as_posix(), PIPELINE)
-    marker = installed.MARKER.as_posix()
-    deps = read_yaml(text, PIPELINE)["stages"]["plan"]["deps"]
-    text = put(text, ["stages", "plan", "deps"], [*deps, marker], PIPELINE)
-    locate = {"cmd": "secgauge stage locate", "outs": [{marker: {"cache": False}}]}
+    # DVC would delete an output that does not persist, and this one is the package's own file.
+    marker = {installed.MARKER.as_posix(): {"cache": False, "persist": True}}
+    locate = {"cmd": "secgauge stage locate", "outs": [marker]}
     return put(text, ["stages", "locate"], locate, PIPELINE)
 
 
