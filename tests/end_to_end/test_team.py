@@ -105,7 +105,6 @@ def test_two_branches_that_each_add_a_system_merge_without_paying_again(server, 
 
 def test_an_upgrade_reruns_its_stages_and_pays_for_nothing(server, tmp_path):
     old = Workspace.unpacked(tmp_path / "old")
-    shutil.copytree(ROOT / ".github", old / ".github")
     team = start(server, code=old / "stages")
     team.commit()
     metrics = snapshot(team / "metrics")

@@ -15,6 +15,7 @@ from tests.support.files import ROOT
 _SHIPPED = (
     *(".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitattributes", ".gitignore"),
     *("Makefile", "dvc.lock", "dvc.yaml", "params.yaml", "requirements.lock"),
+    *(".github", "ci", "scripts"),
     *("data/raw", "data/systems", "metrics", "stages"),
 )
 
