@@ -92,6 +92,7 @@ def test_a_copy_without_the_pinned_commit_says_so(upstream, monkeypatch):
         (["scabench", "--set", "limit=none"], "limit: should be a valid integer"),
         (["advisory", "--from", "../absent.csv"], "../absent.csv does not exist"),
         (["advisory", "--from", "../bad.csv"], "error: ../bad.csv, line 2: description: empty"),
+        (["osv", "--from", ".."], "holds the workspace itself"),
         (["advisory", "--system", "mock"], "has no dataset"),
         (["contest", "--system", "findings:../upstream"], "DVC would not notice"),
         (["contest", "--set", "iteratons=5"], "did you mean 'iterations'"),

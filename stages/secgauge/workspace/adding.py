@@ -60,6 +60,8 @@ def add_own(new: Addition, source: str | None) -> list[str]:
     remote, local = fetching.is_url(source), Path(source).absolute()
     if not remote and not local.is_dir():
         check_file(Path(source))
+    if not remote and Path.cwd().is_relative_to(local.resolve()):
+        raise BadInput(f"{source} holds the workspace itself; name the data's own file or folder")
     inside = not remote and Path.cwd() in local.parent.resolve().joinpath(local.name).parents
     home = RAW / new.track / name
     place = local.parent.resolve().relative_to(Path.cwd()) / local.name if inside else None
