@@ -8,7 +8,7 @@ import pytest
 from secgauge.core.errors import BadInput
 from secgauge.core.files import replace_folder, write_files
 from secgauge.core.tables import Schema, Table, read_table
-from tests.support.cli import run
+from tests.support.cli import ask, run
 from tests.support.files import advisories, snapshot, write
 
 SCHEMA = Schema("test", ["id"], [("id", pa.string()), ("n", pa.list_(pa.int64()))])
@@ -39,6 +39,15 @@ def test_a_newer_or_a_damaged_table_is_refused():
         read_table(Path("new.parquet"))
     with pytest.raises(BadInput, match="not a whole secgauge table"):
         read_table(Path(write("cut.parquet", Path("new.parquet").read_bytes()[:-9])))
+
+
+def test_a_newer_journal_and_a_newer_export_are_refused(server):
+    data = advisories(1)
+    assert ask(server, data).code == 0
+    for path in (*Path(".secgauge").rglob("*.jsonl"), Path("out/responses.jsonl")):
+        write(path, path.read_text().replace('"format": 1', '"format": 2'))
+    for done in (ask(server, data), run("advisory", data, "recorded:out/responses.jsonl")):
+        assert "has format version 2, newer than 1; upgrade secgauge" in done.error()
 
 
 def test_a_write_that_fails_replaces_nothing():

@@ -30,8 +30,10 @@ def test_a_track_stands_alone_and_names_no_file_that_it_lacks(track):
     assert [name for name, settings in load_params().items() if settings.datasets] == [track]
     assert [folder.name for folder in Path("data/raw").iterdir()] == [track]
     settings = re.sub(r"#.*", "", Path("params.yaml").read_text())
-    scripts = [path.read_text() for path in Path("data").rglob("*.sh")]
-    named = re.findall(r"\b(?:scripts/[\w./-]+|data/[\w./-]+\.sh)", "\n".join([settings, *scripts]))
+    scripts = [path.read_text() for path in Path("data").rglob("record.*")]
+    named = re.findall(
+        r"\b(?:scripts/[\w./-]+|data/[\w./-]+\.(?:sh|py))", "\n".join([settings, *scripts])
+    )
     assert [name for name in named if not Path(name).exists()] == []
 
 

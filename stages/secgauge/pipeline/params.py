@@ -55,7 +55,8 @@ def parse_params(text: str, names: Sequence[str] = tracks.TRACKS) -> dict[str, T
     for name in names:
         if name not in data:
             raise BadInput(
-                f"{PARAMS}: {name}: missing; add it with `datasets: {{}}` and `systems: {{}}`"
+                f"{PARAMS}: {name}: missing; add it with `datasets: {{}}` and `systems: {{}}`, "
+                "as `secgauge upgrade` does"
             )
     return {
         name: validate(tracks.settings_model(name), data[name], str(PARAMS), [name])

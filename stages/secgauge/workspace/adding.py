@@ -57,40 +57,45 @@ def add_own(new: Addition, source: str | None) -> list[str]:
         return draft.summary
     draft.check_free(new)
     ((name, values),) = new.datasets.items()
-    remote, local = fetching.is_url(source), Path(source).absolute()
-    if not remote and not local.is_dir():
-        check_file(Path(source))
-    if not remote and Path.cwd().is_relative_to(local.resolve()):
-        raise BadInput(f"{source} holds the workspace itself; name the data's own file or folder")
-    inside = not remote and Path.cwd() in local.parent.resolve().joinpath(local.name).parents
     home = RAW / new.track / name
-    place = local.parent.resolve().relative_to(Path.cwd()) / local.name if inside else None
-    if place is None:
-        _check_unused(home)
-        place = home / local.resolve().name
-    new.datasets[name] = {"path": place.as_posix(), "origin": source if remote else local.name}
-    new.datasets[name] |= values
+    place = _place(source, home)
+    origin = source if fetching.is_url(source) else Path(source).name
+    new.datasets[name] = {"path": place.as_posix(), "origin": origin} | values
     with removed_on_failure([home]):
-        if remote:
+        if fetching.is_url(source):
             fetching.download(source, place)
-        elif not inside:
-            fetching.copy(local, place)
+        elif not place.exists():
+            fetching.copy(Path(source), place)
         try:
             draft.enter(new)
         except BadInput as error:
             # The copy is about to go, and the user must correct the original.
             raise BadInput(str(error).replace(str(place), source)) from None
         datasets = draft.settings(new.track).datasets
-        _keep(place, remote or inside, any(datasets[each].private for each in new.datasets))
+        _keep(place, private=any(datasets[each].private for each in new.datasets))
         draft.save()
     return draft.summary
 
 
-def _keep(place: Path, may_be_kept: bool, private: bool) -> None:
-    """Under DVC, unless git or DVC already has a say in it."""
-    # Git ignores what DVC tracks.
-    kept = git("check-ignore", "--", str(place)) or git("ls-files", "--", f":(literal){place}")
-    if not (may_be_kept and kept):
+def _place(source: str, home: Path) -> Path:
+    """What lies in the workspace already stays where it is."""
+    path = Path(source)
+    if not fetching.is_url(source):
+        if not path.is_dir():
+            check_file(path)
+        if Path.cwd().is_relative_to(path.resolve()):
+            raise BadInput(f"{source} holds the workspace itself; name the data's own folder")
+        if path.resolve().is_relative_to(Path.cwd()):
+            return path.resolve().relative_to(Path.cwd())
+    _check_unused(home)
+    return home / path.resolve().name
+
+
+def _keep(place: Path, private: bool) -> None:
+    """Under DVC, unless git or DVC already tracks it, or some of it."""
+    pointers = [Path(f"{each}.dvc") for each in (place, *place.parents[:-1])]
+    in_dvc = any(map(Path.exists, pointers)) or any(place.rglob("*.dvc"))
+    if not in_dvc and not git("ls-files", "--", f":(literal){place}"):
         fetching.track(place)
     if private and Path(f"{place}.dvc").exists():
         fetching.keep_from_remote(place)

@@ -92,9 +92,9 @@ def _folder(name: str) -> dict[str, bytes]:
 
 
 def _scripts(shipped: dict[str, bytes]) -> dict[str, bytes]:
-    """Those that a record.sh runs, and those that they name in turn."""
+    """Those that a recording's script runs, and those that they name in turn."""
     scripts, needed = _folder("scripts"), dict[str, bytes]()
-    callers = [content for name, content in shipped.items() if name.endswith(".sh")]
+    callers = [content for name, content in shipped.items() if name.endswith((".sh", ".py"))]
     for caller in callers:
         for name, content in scripts.items():
             if name not in needed and re.search(rf"\b{Path(name).stem}\b".encode(), caller):
