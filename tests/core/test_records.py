@@ -2,6 +2,7 @@
 
 import json
 
+import polars as pl
 import pytest
 
 from tests.support.cli import run
@@ -90,6 +91,12 @@ def test_a_bad_file_gives_one_message_and_leaves_earlier_results(name, content, 
     for part in (name, *parts):
         assert part in done.error()
     assert snapshot("out") == before
+
+
+def test_parquet_gives_the_same_cases():
+    pl.DataFrame(map(advisory, range(3))).write_parquet("d.parquet")
+    clean = run("advisory", advisories(3), "keywords", out="clean").table("cases")
+    assert run("advisory", "d.parquet", "keywords").table("cases").equals(clean)
 
 
 def test_nested_keys_and_ecosystems_are_read_in_any_case():

@@ -44,9 +44,13 @@ def check_contained(folder: Path) -> None:
 
 
 def read_text(path: Path) -> str:
+    return decode(read_bytes(path), path)
+
+
+def read_bytes(path: Path) -> bytes:
     check_file(path)
     check_size(path, path.stat().st_size)
-    return decode(path.read_bytes(), path)
+    return path.read_bytes()
 
 
 def files_in(path: Path, *suffixes: str) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Reading users' records from JSON, JSON Lines, CSV and .xlsx files."""
+"""Reading users' records from JSON, JSON Lines, CSV, .xlsx and Parquet files."""
 
 import logging
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
@@ -8,10 +8,11 @@ from typing import Annotated, Any, TypeVar
 from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, model_validator
 
 from secgauge.core.errors import BadInput
-from secgauge.core.files import read_text
+from secgauge.core.files import read_bytes, read_text
 from secgauge.core.json_text import json_values as json_values
 from secgauge.core.limits import MAX_TEXT_CHARS
-from secgauge.core.sheets import csv_rows, heading
+from secgauge.core.sheets import csv_rows
+from secgauge.core.sheets import heading as heading
 from secgauge.core.validation import validate
 
 _CSV = (".csv", ".tsv")
@@ -38,7 +39,7 @@ class Record(BaseModel):
         fields = cls.__pydantic_fields__
         if not isinstance(data, dict):
             return data
-        respelt = {heading(key): data[key] for key in data.keys() - fields.keys()}
+        respelt = {heading(str(key)): data[key] for key in data.keys() - fields.keys()}
         return {key: respelt[key] for key in respelt.keys() & fields.keys()} | data
 
 
@@ -71,12 +72,24 @@ def read_rows(
     if suffix in _WORKBOOKS:
         from secgauge.core.workbooks import workbook_rows
 
-        yield from workbook_rows(path, required, read or required)
+        yield from workbook_rows(path, required, read)
     elif suffix in _CSV:
         yield from csv_rows(read_text(path), path, required)
     else:
-        for where, row in json_values(read_text(path), path):
+        rows = _parquet_rows(path) if suffix == ".parquet" else json_values(read_text(path), path)
+        for where, row in rows:
             yield where, _respelt(row, where) if isinstance(row, dict) else row
+
+
+def _parquet_rows(path: Path) -> Iterator[Placed[Any]]:
+    import polars as pl
+
+    try:
+        frame = pl.read_parquet(read_bytes(path))
+    except (pl.exceptions.PolarsError, OSError):
+        raise BadInput(f"{path}: not a whole Parquet file; write it again") from None
+    for number, row in enumerate(frame.fill_nan(None).iter_rows(named=True), 1):
+        yield f"{path}, row {number}", row
 
 
 def _respelt(row: dict[str, Any], where: str) -> dict[str, Any]:

@@ -26,7 +26,7 @@ class _Faulty(str):
 def workbook_rows(
     path: Path, required: Collection[str], read: Collection[str]
 ) -> Iterator[tuple[str, Cells]]:
-    """From the one visible sheet that has the required headings. `read` are the columns in use."""
+    """From the one visible sheet with the required headings. `read`, if given, are all in use."""
     parts = dict(members(path, (".xml", ".rels"), MAX_FILE_BYTES, MAX_FILE_BYTES))
     for part in parts.items():
         _check_extent(*part)
@@ -52,7 +52,7 @@ def workbook_rows(
     header = headings(tops[name, start], f"{path}, sheet {name}, row {start}")
     for number, cells in enumerate(sheets[name][start:], start + 1):
         where, row = f"{path}, sheet {name}, row {number}", under(header, cells)
-        for column in read:
+        for column in read or row:
             if isinstance(row.get(column), _Faulty):
                 raise BadInput(f"{where}: {column}: the cell shows an error; correct or clear it")
         if any(row.values()):
