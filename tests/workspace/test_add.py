@@ -169,12 +169,14 @@ def test_an_osv_export_is_imported_from_its_url(server):
 
 
 @pytest.mark.parametrize(
-    ("suite", "entered"),
+    ("suite", "track", "entered"),
     [
-        ("scabench", ["contest dataset scabench: 555 cases", "contest system scabench-gpt-5"]),
-        ("securevibe", ["securevibe-secrets: 232 cases", "securevibe-dockerfile: 9 cases"]),
+        ("scabench", "contest", ["scabench: 555 cases", "system scabench-gpt-5"]),
+        ("securevibe", "scanner", ["securevibe-secrets: 232 cases", "securevibe-actions: 8 cases"]),
+        ("securevibe", "prevention", ["securevibe: 112 cases", "system securevibe-haiku"]),
+        ("sven", "pairs", ["sven: 803 cases"]),
     ],
 )
-def test_the_real_suites(datasets, suite, entered):
-    done = secgauge("add", suite, "--from", datasets / suite)
+def test_the_real_suites(datasets, suite, track, entered):
+    done = secgauge("add", suite, "--from", datasets / suite, "--track", track)
     assert [line for line in entered if line not in done.stdout] == [], done.stderr

@@ -28,14 +28,13 @@ def test_the_committed_schemas_are_current():
     ("old", "new", "places"),
     [
         ("", "", []),
-        ("iterations: 3", "iteratons: 3", ["$.contest"]),
+        ("batch_size:", "bach_size:", ["$.contest"]),
         ("similarity: 0.3", "similarity: 3", ["$.contest.floors.similarity"]),
         ("kind: keywords", "kind: openai", ["$.advisory.systems.keywords"]),
     ],
 )
 def test_the_schema_of_params_finds_what_plan_finds(old, new, places):
-    assert set(faults("params", read_yaml(PARAMS.replace(old, new), ""))) >= set(places)
-    assert bool(faults("params", read_yaml(PARAMS.replace(old, new), ""))) == bool(places)
+    assert faults("params", read_yaml(PARAMS.replace(old, new), "")) == places
 
 
 @pytest.mark.parametrize("track", tracks.TRACKS)
@@ -50,4 +49,4 @@ def test_each_tracks_schema_takes_its_starter_data_and_no_empty_record(track):
 def test_the_short_forms_are_in_the_schema():
     fixture = {"id": "a", "text": "x"}
     assert faults("scanner", fixture | {"expected": ["key", {"package": "p"}]}) == []
-    assert faults("scanner", fixture | {"expected": [{"line": 1}]}) == ["$.expected"]
+    assert faults("scanner", fixture | {"expected": [{"line": 1}]}) == ["$.expected[0]"]

@@ -80,7 +80,7 @@ def add(what: str, source: str | None, rev: str | None, track: str | None, **opt
             raise click.UsageError("give the export's file, folder or URL with --from")
         announce(add_own("advisory" if what == "osv" else what, source, what == "osv", options))
         return
-    fitting = [each for each in SUITES[what].tracks if each in tracks.TRACKS]
+    fitting = SUITES[what].tracks
     if track and track not in fitting:
         raise BadInput(f"--track: {what} has no cases for it; use one of: {', '.join(fitting)}")
     if options["private"] or options["format"]:

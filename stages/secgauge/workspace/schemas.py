@@ -1,5 +1,6 @@
 """JSON Schemas of params.yaml and of our own data formats, generated from their models."""
 
+from pkgutil import resolve_name
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, create_model
@@ -7,27 +8,25 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from secgauge import tracks
 from secgauge.core.files import json_bytes
-from secgauge.core.validation import Listed
-from secgauge.tracks.advisory.importers import AdvisoryRecord
-from secgauge.tracks.contest.findings import Audit
-from secgauge.tracks.contest.importers import ContestRecord
-from secgauge.tracks.contest.labels import Label
-from secgauge.tracks.scanner.records import FixtureRecord
 
-_RECORDS: dict[str, type[BaseModel]] = {
-    "advisory": AdvisoryRecord,
-    "scanner": FixtureRecord,
-    "contest": ContestRecord,
-    "contest-findings": Audit,
-    "contest-labels": Label,
+_RECORDS = {
+    "advisory": "advisory.importers:AdvisoryRecord",
+    "scanner": "scanner.records:FixtureRecord",
+    "prevention": "prevention.importers:CaseRecord",
+    "contest": "contest.importers:ContestRecord",
+    "contest-findings": "contest.findings:Audit",
+    "contest-labels": "contest.labels:Label",
+    "pairs": "pairs.records:PairRecord",
+    "pairs-predictions": "pairs.elsewhere:Answered",
 }
 
 
 class _Generator(GenerateJsonSchema):
     def function_before_schema(self, schema: Any) -> JsonSchemaValue:
+        """What comes before a list lets it be typed as text, or left empty."""
         inner = super().function_before_schema(schema)
-        if schema["function"]["function"] is Listed.func:
-            return {"anyOf": [inner, {"type": "string"}, {"type": "null"}]}
+        if inner.get("type") in ("array", ["array", "null"]):
+            return inner | {"type": ["array", "string", "null"]}
         return inner
 
     def nullable_schema(self, schema: Any) -> JsonSchemaValue:
@@ -43,10 +42,15 @@ class _Generator(GenerateJsonSchema):
 def schemas() -> dict[str, JsonSchemaValue]:
     sections: dict[str, Any] = {name: (tracks.settings_model(name), ...) for name in tracks.TRACKS}
     params = create_model("Params", __config__=ConfigDict(extra="forbid"), **sections)
+    models: dict[str, type[BaseModel]] = {"params": params} | {
+        name: resolve_name(f"{tracks.__name__}.{place}")
+        for name, place in _RECORDS.items()
+        if place.partition(".")[0] in tracks.TRACKS
+    }
     return {
         name: {"$schema": _Generator.schema_dialect}
         | model.model_json_schema(schema_generator=_Generator)
-        for name, model in ({"params": params} | _RECORDS).items()
+        for name, model in models.items()
     }
 
 
