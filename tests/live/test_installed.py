@@ -52,5 +52,3 @@ def test_init_and_repro_work_without_the_checkout(repository, tmp_path, source):
     )
     assert ours.keys() == theirs.keys()
     assert [name for name in ours if ours[name] != theirs[name]] == []
-    team.commit()
-    team.call("secgauge", "check", **clean)

@@ -45,6 +45,11 @@ def test_dvc_reads_back_any_text(text, before):
     assert parse_yaml(edited, "p") == {"t": {"systems": {"new": value}}}
 
 
+def test_a_key_inside_a_plain_value_is_refused():
+    with pytest.raises(BadInput, match="systems has no keys inside it"):
+        put("t:\n  systems: none\n", KEYS, 1, "p")
+
+
 def test_an_edit_that_would_change_another_value_is_refused():
     with pytest.raises(BadInput, match="remove YAML anchors"):
         put("t:\n  a: &one 1\n  b: *one\n", ["t", "a"], 2, "p")

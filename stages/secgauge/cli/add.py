@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from secgauge import tracks
-from secgauge.cli.options import F, assign, parse_kind
+from secgauge.cli.options import JUDGE, SET, F, assign, parse_judge, parse_kind
 from secgauge.core.errors import BadInput
 from secgauge.report.markdown import one_line
 from secgauge.workspace.suites import SUITES
@@ -41,14 +41,8 @@ def entry_options(command: F) -> F:
         click.option(
             "--system", "systems", metavar="KIND[:ARG]", multiple=True, help="A system to measure."
         ),
-        click.option("--judge", metavar="KIND[:ARG]", help="Who judges, in a track that has one."),
-        click.option(
-            "--set",
-            "assignments",
-            metavar="KEY=VALUE",
-            multiple=True,
-            help="Any key that params.yaml takes for the track, systems, judge or dataset.",
-        ),
+        JUDGE,
+        SET,
     ]
     for option in reversed(options):
         command = option(command)
@@ -136,9 +130,7 @@ def _addition(
         new.systems[name] = values
     others = []
     if judge is not None:
-        if model.judge_kinds is None:
-            raise BadInput(f"--judge: the {track} track has no judge; leave it out")
-        others.append(parse_kind("--judge", judge, model.judge_kinds))
+        others.append(parse_judge(track, judge))
         new.settings["judge"] = others[0][1]
     if dataset:
         given = {"format": format, "private": private}

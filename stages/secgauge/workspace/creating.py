@@ -47,7 +47,7 @@ def created(folder: Path, started: Collection[str], ci: str | None) -> Iterator[
 def upgrade() -> list[str]:
     """The files that had to change. The user's own stages, settings and requirements stay."""
     params, pipeline = read_params(), read_text(PIPELINE)
-    stages = read_yaml(pipeline, PIPELINE)["stages"]
+    stages = (read_yaml(pipeline, PIPELINE) or {}).get("stages", {})
     if "locate" not in stages:
         raise BadInput(f"`secgauge init` did not make this {PIPELINE}; upgrade it with git")
     for name, stage in read_yaml(starter.pipeline(), PIPELINE)["stages"].items():

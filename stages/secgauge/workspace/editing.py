@@ -26,6 +26,8 @@ def put(text: str, keys: Keys, value: Any, name: object) -> str:
     expected = holder = read_yaml(text, name)
     for key in keys[:-1]:
         holder = holder[key] if isinstance(key, int) else holder.setdefault(key, {})
+        if not isinstance(holder, dict | list):
+            raise BadInput(f"{name}: {key} has no keys inside it; set it as a whole")
     holder[keys[-1]] = value
     edited = _put(text if text.endswith("\n") else f"{text}\n", keys, value)
     try:
