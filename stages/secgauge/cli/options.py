@@ -15,6 +15,15 @@ if TYPE_CHECKING:
 F = TypeVar("F", bound=Callable[..., Any])
 Values = dict[str, Any]
 
+JUDGE = click.option("--judge", metavar="KIND[:ARG]", help="Who judges, in a track that has one.")
+SET = click.option(
+    "--set",
+    "assignments",
+    metavar="KEY=VALUE",
+    multiple=True,
+    help="Any key that params.yaml takes for the dataset, track, system or judge.",
+)
+
 
 def one_off_options(required: bool) -> Callable[[F], F]:
     options = [
@@ -22,14 +31,8 @@ def one_off_options(required: bool) -> Callable[[F], F]:
         click.option("--data", metavar="PATH", required=required, help="The dataset."),
         click.option("--format", metavar="NAME", help="Its format, if not our own JSONL or CSV."),
         click.option("--system", metavar="KIND[:ARG]", required=required, help="What to measure."),
-        click.option("--judge", metavar="KIND[:ARG]", help="Who judges, in a track that has one."),
-        click.option(
-            "--set",
-            "assignments",
-            metavar="KEY=VALUE",
-            multiple=True,
-            help="Any key that params.yaml takes for the dataset, track, system or judge.",
-        ),
+        JUDGE,
+        SET,
     ]
 
     def decorate(command: F) -> F:
@@ -56,9 +59,7 @@ def one_off_settings(
     kinds = [parse_kind("--system", system, model.system_kinds)]
     whole: Values = {"datasets": {"it": dataset}, "systems": {"it": kinds[0][1]}}
     if judge is not None:
-        if model.judge_kinds is None:
-            raise BadInput(f"--judge: the {track} track has no judge; leave it out")
-        kinds.append(parse_kind("--judge", judge, model.judge_kinds))
+        kinds.append(parse_judge(track, judge))
         whole["judge"] = kinds[1][1]
     if baseline is not None:
         other = parse_kind("--baseline", baseline, model.system_kinds)
@@ -76,6 +77,12 @@ def one_off_settings(
         return validate(model, whole, "")
     except BadInput as error:
         raise BadInput(re.sub(r"^(datasets|systems)\.it(\.|: )", "", str(error))) from None
+
+
+def parse_judge(track: str, text: str) -> tuple[Any, Values]:
+    if (union := tracks.settings_model(track).judge_kinds) is None:
+        raise BadInput(f"--judge: the {track} track has no judge; leave it out")
+    return parse_kind("--judge", text, union)
 
 
 def parse_kind(option: str, text: str, union: Any) -> tuple[Any, Values]:
