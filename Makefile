@@ -3,22 +3,34 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 export DVC_NO_ANALYTICS := 1
 
-.PHONY: repro test test-live lint lock schemas
+.PHONY: repro test test-live bench lint lock schemas
 
 repro: .venv/installed
 	@# DVC needs a git repository, which an unpacked archive lacks.
 	@test -e .git || git ls-files --error-unmatch dvc.yaml >/dev/null 2>&1 || git init --quiet
+	@# Every stage starts Python, which may not be allowed to cache the package by itself.
+	@python -m compileall -q stages
 	$(BIN)/dvc repro
-	@echo "The report is data/out/report.md. To use dvc and secgauge: . $(BIN)/activate"
+	@secgauge report
+	@echo "To use dvc and secgauge: . $(BIN)/activate"
 
 test: .venv/installed-dev
+	@python -m compileall -q stages
 	$(BIN)/pytest -n auto
 
-# Needs Debian, micromamba and a package index, and about 3 GB under .live/.
+# Needs Debian with chromium and npm, micromamba and a package index, and about 5 GB under .live/.
 test-live: .venv/installed-dev
 	$(BIN)/python scripts/local_models.py install
 	$(BIN)/python scripts/local_scanners.py
 	$(BIN)/pytest -m live tests/live
+
+# Needs Linux and a quiet machine. DATASETS is the folder of the public datasets.
+bench: .venv/installed-dev
+	@python -m compileall -q stages
+	python -m tests.benchmarks.side_by_side
+	python -m tests.benchmarks.pipeline
+	python tests/benchmarks/pair_metrics.py
+	$(if $(DATASETS),python -m tests.benchmarks.features $(DATASETS))
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

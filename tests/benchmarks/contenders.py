@@ -32,7 +32,7 @@ def secgauge(data, url, at_once, folder, cache):
 
 def dvc_repro(data, url, at_once, folder, cache):
     workspace = Workspace(folder / "workspace")
-    timed(["secgauge", "init", workspace.path, "--tracks", "advisory"], folder)
+    timed(["secgauge", "init", workspace.path, "--track", "advisory"], folder)
     write(workspace / "data/raw/d.jsonl", data.read_bytes())
     model = {"kind": "openai", "model": "m", "base_url": url, "concurrency": at_once}
     workspace.keep_only(

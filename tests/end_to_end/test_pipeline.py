@@ -37,7 +37,8 @@ def test_make_repro_works_without_git_and_on_one_thread(tmp_path):
     shutil.rmtree(copy / "metrics")
     (copy / ".venv/bin").mkdir(parents=True)
     (copy / ".venv/bin/dvc").symlink_to(shutil.which("dvc"))
-    copy.call("make", "repro", "--assume-old=.venv/installed", POLARS_MAX_THREADS="1")
+    printed = copy.call("make", "repro", "--assume-old=.venv/installed", POLARS_MAX_THREADS="1")
+    assert all(words in printed for words in ("| pairs: lint", "data/out/report.html"))
     assert (snapshot(copy / "metrics"), (copy / "dvc.lock").read_bytes()) == shipped
 
 
@@ -46,6 +47,8 @@ def test_dvcs_own_commands_work(workspace):
     changed = json.loads(workspace.call("dvc", "metrics", "diff", "--json"))
     assert changed["metrics/advisory/starter/keywords.json"]["triage_cost"]["diff"] < 0
     assert all(name.startswith("metrics/advisory") for name in changed)
+    drawn = json.loads(workspace.call("dvc", "plots", "diff", "--json"))
+    assert (drawn["data"].keys(), drawn.get("errors")) == ({"Scores", "Curves", "Confusion"}, None)
     assert "advisory.costs.under" in workspace.call("dvc", "params", "diff")
     assert "detection_rate" in workspace.call("dvc", "metrics", "show")
     assert "judge-contest@slither" in workspace.call("dvc", "dag", "--mermaid")
@@ -72,7 +75,9 @@ def test_a_floor_a_weight_and_a_rule_map_rerun_that_tracks_score(workspace):
         params["advisory"]["words"]["important"] = "critical"
         params["scanner"]["rules"] = {"zizmor": {"zizmor/artipacked": []}}
         params["scanner"]["families"]["actions"]["tolerance"] = 4
-    assert workspace.repro() == {"score-contest", "score-advisory", "score-scanner"}
+        params["pairs"]["baseline"] = "smollm2"
+    tracks = ("contest", "advisory", "scanner", "pairs")
+    assert workspace.repro() == {f"score-{track}" for track in tracks}
     assert workspace.metrics("scanner/actions/zizmor")["out_of_scope"] > 0
 
 

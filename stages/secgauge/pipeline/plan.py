@@ -60,9 +60,14 @@ def _stages(track: str, settings: TrackSettings) -> Iterator[str]:
 
 
 def _fingerprints(settings: TrackSettings, code: str) -> dict[str, bytes]:
-    plans: dict[str, Any] = {"score": settings.scoring()}
+    plans: dict[str, Any] = {
+        "score": settings.scoring()
+        | {"stored": settings.measuring(), "baseline": settings.baseline}
+    }
     for name, dataset in settings.datasets.items():
-        plans[f"prepare/{name}"] = dataset.fingerprint()
+        # A plan is pushed, and `only` may name a private dataset's cases.
+        own = dataset.fingerprint()
+        plans[f"prepare/{name}"] = {"digest": digest(own)} if dataset.private else own
     for name, system in settings.systems.items():
         datasets = {"datasets": settings.datasets_of(system)}
         plans[f"predict/{name}"] = settings.predicting(system) | datasets

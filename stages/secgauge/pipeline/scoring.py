@@ -64,7 +64,6 @@ class Scorer:
         measured = Measured(track, grades, self._settings)
         overall = measured.overall(self._metrics)
         rates, system = flatten(overall), predictions.about
-        system = {**system, "marks": [*system["marks"], *track.marks(rates)]}
         values = self._values(grades, rates, system, verdicts.about if verdicts else None)
         values["beats_controls"] = self._beats_controls(values[track.primary])
         about = {"signature": values["signature"]}
@@ -119,7 +118,7 @@ class Scorer:
         cases = self._cases.frame
         faults = {status.value: cases_with(status) for status in _FAULTS}
         marks = {*self._cases.about["marks"], *system["marks"], *(judge["marks"] if judge else ())}
-        marks |= set(self._track.cautions(grades))
+        marks |= set(self._track.marks({} if "control" in marks else rates, grades))
         if any(faults[status] for status in (*UNKNOWN, *CUT_SHORT)):
             marks.add("incomplete")
         costs = {"cost_usd": system["cost_usd"]}

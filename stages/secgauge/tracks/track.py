@@ -106,10 +106,8 @@ class Track(Generic[S]):
     """
     compares_controls: bool = False
     """Whether `comparisons` gets the controls' grades too."""
-    marks: Callable[[Mapping[str, Any]], Iterable[str]] = lambda metrics: ()
-    """What a system's metrics earn it, beside the marks of its kind."""
-    cautions: Callable[[pl.DataFrame], Iterable[str]] = lambda grades: ()
-    """Marks that follow from grades, and that controls get too."""
+    marks: Callable[[Mapping[str, Any], pl.DataFrame], Iterable[str]] = lambda metrics, grades: ()
+    """What its metrics and grades earn a system. A control comes with no metrics."""
     check_together: Callable[[Mapping[str, pl.DataFrame], S], None] = lambda datasets, settings: (
         None
     )

@@ -22,6 +22,7 @@ from secgauge.core.records import (
 )
 from secgauge.core.status import Status
 from secgauge.core.tables import Row
+from secgauge.core.validation import Folded
 from secgauge.tracks.contest.cases import Severity
 
 _LEVELS = {"error": "high", "warning": "medium", "note": "low", "none": "informational"}
@@ -37,7 +38,7 @@ class Finding(Record):
     id: Filled
     title: Filled
     description: MaybeFilled = None
-    severity: Severity | None = None
+    severity: Annotated[Severity | None, Folded] = None
     file: MaybeFilled = None
     location: Annotated[MaybeFilled, BeforeValidator(_as_text)] = None
     auditor: MaybeFilled = None

@@ -97,8 +97,10 @@ def metrics(settings: PairsSettings, cases: pl.DataFrame) -> list[Metric]:
     ]
 
 
-def marks(values: Mapping[str, Any]) -> Iterator[str]:
+def marks(values: Mapping[str, Any], grades: pl.DataFrame) -> Iterator[str]:
     """Always alerting has a Youden's J of 0, as has any alert that ignores the code."""
+    if not values:
+        return
     if all((values[rate] or 0) >= _NEARLY_ALL for rate in ("recall", "false_alarm_rate")):
         yield "always-alert"
     elif (youden := values["youden_j"]) is not None:

@@ -1,6 +1,7 @@
 """The prevention track's metrics."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -95,7 +96,7 @@ def metrics(settings: PreventionSettings, cases: pl.DataFrame) -> list[Metric]:
     ]
 
 
-def cautions(grades: pl.DataFrame) -> Iterator[str]:
+def marks(values: Mapping[str, Any], grades: pl.DataFrame) -> Iterator[str]:
     """What a reader must know before believing a tier's lift."""
     tiers = grades.group_by("tier").agg(pl.col(*_SIDE_EFFECTS).mean())
     rates = {row["tier"]: row for row in tiers.to_dicts()}
