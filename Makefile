@@ -16,7 +16,7 @@ repro: .venv/installed
 
 test: .venv/installed-dev
 	@python -m compileall -q stages
-	$(BIN)/pytest -n auto
+	$(BIN)/pytest -n auto --dist worksteal
 
 # Needs Debian with chromium and npm, micromamba and a package index, and about 5 GB under .live/.
 test-live: .venv/installed-dev

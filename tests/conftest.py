@@ -27,6 +27,8 @@ def clean_environment(tmp_path_factory):
             patch.setenv(name, str(home / name))
         (home / "gitconfig").write_text("[user]\nname = tests\nemail = tests@example.invalid\n")
         patch.setenv("GIT_CONFIG_GLOBAL", str(home / "gitconfig"))
+        # Each stage of each copy would compile the package again.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setenv("DVC_NO_ANALYTICS", "1")
         patch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
         yield

@@ -1,5 +1,6 @@
 """`secgauge report`."""
 
+import textwrap
 from pathlib import Path
 
 import click
@@ -34,7 +35,15 @@ def report(run: Path | None, out: Path | None) -> None:
         raise BadInput(f"{run} has no results; name a folder that `secgauge run` wrote")
     out = out or run or REPORT.parent
     rows = [
-        [board["title"], rank, system, board["scores"]["title"], value, interval, marks]
+        [
+            board["title"],
+            rank,
+            system,
+            board["scores"]["title"],
+            value,
+            interval,
+            textwrap.shorten((marks or "").replace(",", ", "), 44, placeholder=" ..."),
+        ]
         for board in write_report(results, out)
         for rank, system, value, interval, *_, marks in board["table"]["rows"][: -board["controls"]]
     ]

@@ -86,7 +86,12 @@ def judge(track: str, system: str, pay_again: bool) -> None:
 @_track
 def score(track: str) -> None:
     """Grade a track's systems and write their metrics."""
-    _stages(track).score()
+    from secgauge.pipeline import layout
+
+    if layout.is_unused(track):
+        layout.write_score(track, {}, {}, {})
+    else:
+        _stages(track).score()
 
 
 @stage.command()

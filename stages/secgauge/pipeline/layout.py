@@ -49,3 +49,21 @@ class Outs:
             public = {**public, "private.digest": f"{whole}\n".encode()}
         replace_folder(self.folder(private=True), {**BLANK, **private})
         replace_folder(self.folder(private=False), public)
+
+
+def write_score(
+    track: str,
+    metrics: Mapping[str, bytes],
+    public: Mapping[str, bytes],
+    private: Mapping[str, bytes],
+) -> None:
+    # Git keeps no empty folder, and DVC would take its absence for a change.
+    nothing = {"none.json": b"{}\n"}
+    Outs.of("score", track).write(public or nothing, private)
+    replace_folder(METRICS / track, metrics or nothing)
+
+
+def is_unused(track: str) -> bool:
+    """By its plan, which DVC has just made current and which needs no library to read."""
+    plan = OUT / track / "plan"
+    return plan.is_dir() and not (plan / "prepare").exists()

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from secgauge import tracks
 from secgauge.core.errors import BadInput, suggest
-from secgauge.core.files import json_bytes, replace_folder
+from secgauge.core.files import json_bytes
 from secgauge.core.settings import Kind
 from secgauge.core.tables import Schema, Table, read_table
 from secgauge.pipeline import layout, lock, steps
@@ -77,11 +77,7 @@ class Stages:
         together = {name: self._cases(name).frame for name in sorted(self.settings.datasets)}
         self.track.check_together(together, self.settings)
         metrics: dict[str, bytes] = {}
-        # DVC takes an empty folder for a missing one.
-        files: tuple[dict[str, bytes], ...] = (
-            {"datasets.json": json_bytes(sorted(self.settings.datasets))},
-            {},
-        )
+        files: tuple[dict[str, bytes], ...] = ({}, {})
         for dataset, entry in sorted(self.settings.datasets.items()):
             cases = self._cases(dataset)
             scorer = Scorer(self.track, cases, self.settings)
@@ -104,9 +100,7 @@ class Stages:
                 metrics[f"{dataset}/control.{name}.json"] = json_bytes(values)
             board = boards.completed(scorer.scoreboard(f"{self.track.name}: {dataset}", scores))
             files[False][f"{dataset}/{BOARD}"] = boards.stored(board)
-        Outs.of("score", self.track.name).write(*files)
-        # Git keeps no empty folder, and DVC would take its absence for a change.
-        replace_folder(layout.METRICS / self.track.name, metrics or {"none.json": b"{}\n"})
+        layout.write_score(self.track.name, metrics, *files)
 
     def _takes(self, name: str, dataset: str) -> bool:
         system = self.settings.systems[name]

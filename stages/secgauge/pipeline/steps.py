@@ -19,7 +19,8 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
     """The chosen cases of a dataset, checked and in a stable order."""
     path = dataset.path
     if dataset.format is None and len(inside := list(path.glob("*.jsonl"))) == 1:
-        dataset = dataset.model_copy(update={"path": inside[0]})
+        path = inside[0]
+        dataset = dataset.model_copy(update={"path": path})
     elif dataset.format is None and (path.is_dir() or path.suffix.lower() == ".zip"):
         formats = " or ".join(settings.formats)
         raise BadInput(f"{path} is no JSONL or CSV file; if it is {formats}, give that as `format`")
