@@ -8,6 +8,7 @@ import click
 from secgauge import tracks
 from secgauge.cli.narration import narrated
 from secgauge.cli.options import one_off_options, one_off_settings
+from secgauge.cli.startup import load_numpy
 
 
 @click.command()
@@ -23,6 +24,7 @@ def run(out: Path, **options: Any) -> None:
     secgauge run scanner --data secrets.jsonl --system sarif:gitleaks.sarif --out gitleaks
     """
     settings = one_off_settings(**options)
+    load_numpy()
 
     from secgauge.cli.progress import watch
     from secgauge.pipeline import layout, oneoff

@@ -7,6 +7,7 @@ import click
 
 from secgauge import tracks
 from secgauge.cli.narration import narrated
+from secgauge.cli.startup import load_numpy
 from secgauge.core.errors import BadInput
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ _pay_again = click.option(
 
 
 def _stages(track: str, pay_again: bool = False) -> "Stages":
+    load_numpy()
+
     from secgauge.cli.progress import watch
     from secgauge.pipeline.layout import journal_root
     from secgauge.pipeline.stages import Stages

@@ -9,7 +9,7 @@ import polars as pl
 
 from secgauge.core.files import json_bytes
 from secgauge.pipeline.comparing import Side, compare, outline, signature
-from secgauge.pipeline.revisions import BOARD_FORMAT
+from secgauge.pipeline.layout import BOARD_FORMAT
 from secgauge.pipeline.scoring import Score
 from secgauge.report import comment
 from secgauge.report.comparison import Comparison, Finding, decided

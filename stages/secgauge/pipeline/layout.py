@@ -14,6 +14,8 @@ RAW = Path("data/raw")
 SYSTEMS = Path("data/systems")
 METRICS = Path("metrics")
 REPORT = OUT / "report.md"
+BOARD = "board.json"
+BOARD_FORMAT = 1
 
 # `dvc pull` fails on an output that was never pushed, unless the remote holds the same content
 # under another name. So a private output with nothing private in it holds just this file, and

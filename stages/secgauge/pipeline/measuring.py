@@ -16,6 +16,8 @@ from secgauge.stats.paired import Change
 from secgauge.tracks.settings import TrackSettings
 from secgauge.tracks.track import Metric, Track
 
+Columns = dict[str, NDArray[Any]]
+
 DECIMALS = 6
 ENDS = ("ci_low", "ci_high", "min", "max")
 
@@ -43,10 +45,11 @@ class Measured:
         if (grades["status"] != Status.OK.value).any():
             self._tallies.append(self._tally(hopeful=True))
 
-    def _tally(self, hopeful: bool) -> pl.DataFrame:
+    def _tally(self, hopeful: bool) -> Columns:
         counts = dict(self._track.tally(self._settings, hopeful))
         counts["_unknown"] = pl.col("status").is_in(UNKNOWN)
-        return self._grades.lazy().select(**counts).collect()
+        frame = self._grades.lazy().select(**counts).fill_null(strategy="zero").collect()
+        return {column.name: column.to_numpy() for column in frame}
 
     def overall(self, metrics: Sequence[Metric]) -> list[Row]:
         group = {
@@ -96,12 +99,12 @@ class Measured:
 
 
 def _counts(
-    tally: pl.DataFrame, index: NDArray[np.integer], clusters: NDArray[np.integer], count: int
+    tally: Columns, index: NDArray[np.integer], clusters: NDArray[np.integer], count: int
 ) -> Counts:
     def column(name: str) -> Array:
-        return tally[name].gather(index).cast(pl.Float64).fill_null(0).to_numpy()
+        return np.asarray(tally[name][index], np.float64)
 
-    return Tally(column, tally.columns, clusters.astype(np.intp), count)
+    return Tally(column, tally, clusters.astype(np.intp), count)
 
 
 def _estimate(metric: Metric, counts: Sequence[Counts]) -> Row:

@@ -13,7 +13,7 @@ from secgauge.core.settings import Kind
 from secgauge.core.tables import Table
 from secgauge.pipeline import steps
 from secgauge.pipeline.boards import Boards
-from secgauge.pipeline.revisions import BOARD
+from secgauge.pipeline.layout import BOARD
 from secgauge.pipeline.scoring import Score, Scorer
 from secgauge.report.scoreboard import Scoreboard
 from secgauge.runner.journal import EXPORT_SUFFIX

@@ -12,12 +12,9 @@ from secgauge.core.errors import BadInput
 from secgauge.core.files import check_format, decode
 from secgauge.core.git import git
 from secgauge.core.tables import Table, parse_table
-from secgauge.pipeline.layout import METRICS, Outs
+from secgauge.pipeline.layout import BOARD, BOARD_FORMAT, METRICS, Outs
 from secgauge.pipeline.lock import LOCK, Locked
 from secgauge.pipeline.params import PARAMS, read_yaml
-
-BOARD = "board.json"
-BOARD_FORMAT = 1
 
 Read = Callable[[Path], bytes | None]
 

@@ -112,8 +112,12 @@ class Scorer:
         system: Mapping[str, Any],
         judge: Mapping[str, Any] | None,
     ) -> Values:
+        faulty = grades.filter(pl.col("status") != Status.OK.value).select("status", "case_id")
+
         def cases_with(*statuses: Status) -> int:
-            return grades.filter(pl.col("status").is_in(statuses))["case_id"].n_unique()
+            if faulty.is_empty():
+                return 0
+            return faulty.filter(pl.col("status").is_in(statuses))["case_id"].n_unique()
 
         cases = self._cases.frame
         faults = {status.value: cases_with(status) for status in _FAULTS}

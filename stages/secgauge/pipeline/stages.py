@@ -12,9 +12,8 @@ from secgauge.core.settings import Kind
 from secgauge.core.tables import Schema, Table, read_table
 from secgauge.pipeline import layout, lock, steps
 from secgauge.pipeline.boards import Boards
-from secgauge.pipeline.layout import Outs
+from secgauge.pipeline.layout import BOARD, Outs
 from secgauge.pipeline.params import PARAMS, load_params
-from secgauge.pipeline.revisions import BOARD
 from secgauge.pipeline.scoring import Scorer
 from secgauge.providers.settings import Model
 from secgauge.runner.journal import EXPORT_SUFFIX

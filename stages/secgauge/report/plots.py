@@ -56,7 +56,8 @@ def _template(shape: str) -> dict[str, Any]:
         ],
         "facet": _name("panel"),
         "columns": 2,
-        "spec": {"width": 320, "layer": _LAYERS[shape]},
+        "spec": {"width": 320, "layer": _LAYERS[shape]}
+        | ({} if shape == "ranges" else {"height": 200}),
         "resolve": {"scale": {"x": "independent", "y": "independent"}},
     }
 

@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -49,11 +50,14 @@ def _scan_shard(
     system: Preset | Scanner, fixtures: Collection[Fixture]
 ) -> tuple[dict[Fixture, Scan], str]:
     tool = Runnable(system)
-    version = tool.signature()
     scans: dict[Fixture, Scan] = {}
     own_rules = isinstance(system, Preset) and system.config is None
     canaries = tool.recipe.canaries if own_rules else {}
-    with TemporaryDirectory() as name:
+    with TemporaryDirectory() as name, ThreadPoolExecutor(1) as aside:
+        # Finding the version can take as long as the scan, which waits for it only under a pin.
+        version = aside.submit(tool.signature)
+        if system.version:
+            version.result()
         scratch = Path(name).resolve()
         if isinstance(system, Preset) and system.database:
             _write_database(system.database, scratch / "osv-scanner")
@@ -61,7 +65,7 @@ def _scan_shard(
             batch = {fixture for fixture in fixtures if fixture.family == family}
             canary = canaries.get(family) or canaries.get(ANY_FAMILY)
             scans |= _scan_family(tool, batch, canary, scratch)
-    return scans, version
+    return scans, version.result()
 
 
 def _scan_family(

@@ -18,6 +18,11 @@ function overview() {
   return [el("h2", {}, "Overview"), el("p", { class: "quiet" }, key), el("div", { class: "charts" }, cards)];
 }
 
+const withChips = (row) => [
+  ...row.slice(0, -1),
+  el("div", { class: "chips" }, (row.at(-1)?.split(",") ?? []).map((mark) => el("span", {}, mark))),
+];
+
 function details(board, number) {
   const firstControl = board.table.rows.length - board.controls;
   const cases = el("section", {}, el("h3", {}, "Cases"));
@@ -27,7 +32,7 @@ function details(board, number) {
   return [
     el("h2", {}, board.title),
     el("p", { class: "quiet" }, board.facts),
-    table(board.table, (row) => ({ class: row < firstControl ? "system" : "muted" })),
+    table({ ...board.table, rows: board.table.rows.map(withChips) }, (row) => ({ class: row < firstControl ? "system" : "muted" })),
     el("ul", { class: "notes" }, board.notes.map((note) => el("li", {}, note))),
     el("div", { class: "charts" }, figure(board.scores, board.controls), board.charts.map((it) => figure(it))),
     ...board.sections.map(([title, grids]) =>

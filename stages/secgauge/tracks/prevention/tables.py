@@ -124,10 +124,11 @@ def details(values: Mapping[str, Any], settings: PreventionSettings) -> list[Gri
 def charts(
     values: Mapping[str, Any], grades: pl.DataFrame, settings: PreventionSettings
 ) -> Iterator[Chart]:
-    points = [
-        Point(tier.value, values[key], None, values[f"{key}_ci_low"], values[f"{key}_ci_high"])
-        for tier in Tier
-        if values[key := f"failure_rate_{tier}"] is not None
-    ]
-    if points:
-        yield Chart("ranges", "failure rate by tier", "failure_rate", "tier", points)
+    for metric in ("failure_rate", "lift"):
+        points = [
+            Point(tier, values[key], None, values[f"{key}_ci_low"], values[f"{key}_ci_high"])
+            for tier in Tier
+            if values.get(key := f"{metric}_{tier}") is not None
+        ]
+        if points:
+            yield Chart("ranges", f"{metric.replace('_', ' ')} by tier", metric, "tier", points)
