@@ -1,5 +1,6 @@
 """What is said of one dataset's systems together: their ranks, the baseline, and the charts."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -47,7 +48,9 @@ class Boards:
 
     def stored(self, board: Scoreboard, **more: object) -> bytes:
         about = {"format": BOARD_FORMAT, "track": self.track.name, "dataset": self.dataset}
-        return json_bytes(about | more | {"settings": self.settings.measuring()} | board.as_json())
+        # A float's last digits depend on the processor, and dvc.lock holds this file's hash.
+        shown = json.loads(json.dumps(board.as_json()), parse_float=lambda it: round(float(it), 12))
+        return json_bytes(about | more | {"settings": self.settings.measuring()} | shown)
 
     def pages(self, name: str) -> dict[str, bytes]:
         alike = self.baseline in self.scores.keys() - {name}
