@@ -115,6 +115,9 @@ def compare(track: Track[Any], outline: Comparison, base: Side, head: Side) -> C
     outline = replace(outline, why=list(dict.fromkeys(why)), cases=fates, grades=(old, new))
     if new.is_empty():
         return replace(outline, note="No case is the same on both sides.")
+    if track.tier and (tiers := (track.tier(old), track.tier(new)))[0] != tiers[1]:
+        note = "Their highest tiers differ: {} and {}.".format(*tiers)
+        return replace(outline, why=["tiers", *outline.why], note=note)
     flipped = {how: ids for how, ids in flips(old, new, track.item).items() if ids}
     (metric,) = (it for it in track.metrics(head.settings, head.cases) if it.name == track.primary)
     change = Measured(track, old, base.settings).change(Measured(track, new, head.settings), metric)

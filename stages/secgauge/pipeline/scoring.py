@@ -125,17 +125,18 @@ class Scorer:
         marks |= set(self._track.marks({} if "control" in marks else rates, grades))
         if any(faults[status] for status in (*UNKNOWN, *CUT_SHORT)):
             marks.add("incomplete")
+        answered = len(cases) - cases_with(*set(_FAULTS) - {Status.UNGRADED})
         costs = {"cost_usd": system["cost_usd"]}
         if judge:
             costs["judge_cost_usd"] = judge["cost_usd"]
         return {
             "cases": len(cases),
             "clusters": cases["cluster"].n_unique(),
-            "answered": len(cases) - cases_with(*set(_FAULTS) - {Status.UNGRADED}),
+            "answered": answered,
             **faults,
             **rates,
             **{key: None if cost is None else round(cost, 9) for key, cost in costs.items()},
-            "ranked": not marks & _UNRANKED,
+            "ranked": answered > 0 and not marks & _UNRANKED,
             "marks": ",".join(sorted(marks)) or None,
             "signature": self._signature(system, judge),
         }

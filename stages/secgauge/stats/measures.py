@@ -44,6 +44,11 @@ class Tally(Mapping[str, Array]):
         return len(self._names)
 
 
+def _step(*sizes: Array) -> float:
+    """One case's share of a rate. Repeats multiply every cluster's size, and add no case."""
+    return min(max(1, int(np.gcd.reduce(it.astype(int)))) / max(1, float(it.sum())) for it in sizes)
+
+
 @dataclass(frozen=True)
 class Count:
     column: str
@@ -83,7 +88,7 @@ class Proportion:
         sizes = a[:, 1]
         if type(self) is Proportion and sizes.max() == 1 and (sizes == b[:, 1]).all():
             return yes_no_change(a[sizes > 0, 0], b[sizes > 0, 0])
-        step = 1 / max(1, sizes.sum(), b[:, 1].sum())
+        step = _step(sizes, b[:, 1])
         return clustered_change(a, b, lambda totals: self._scale(divide(*totals.T)), step)
 
     def _columns(self, counts: Counts) -> tuple[Array, Array]:
@@ -177,7 +182,7 @@ class Drop:
             np.column_stack([*self.first._columns(counts), *self.second._columns(counts)])
             for counts in (first, second)
         )
-        return clustered_change(a, b, self._fall, 1 / max(1, a[:, 1].sum()))
+        return clustered_change(a, b, self._fall, _step(a[:, 1], b[:, 1]))
 
     def _fall(self, totals: Array) -> Array:
         before, after = divide(*totals[:, :2].T), divide(*totals[:, 2:].T)

@@ -116,6 +116,8 @@ class Track(Generic[S]):
     charts: Callable[[Mapping[str, Any], pl.DataFrame, S], Iterable[Chart]] = (
         lambda metrics, grades, settings: ()
     )
+    tier: Callable[[pl.DataFrame], str] | None = None
+    """Which of its several runs of each case the primary metric of these grades is about."""
     entangled: bool = False
     """Whether a case's grade depends on the other cases of its cluster."""
     given: Sequence[str] = ()

@@ -12,6 +12,8 @@ from secgauge.tracks.pairs.grade import PairOutcome
 from secgauge.tracks.pairs.metrics import ranked_score
 
 _FLOORS = [step / 10 for step in range(1, 10)]
+# A smaller slice would tell of single pairs, which may be private.
+_LEAST_PAIRS = 5
 
 
 def comparisons(grades: Mapping[str, pl.DataFrame]) -> Iterator[tuple[str, Grid]]:
@@ -25,11 +27,12 @@ def comparisons(grades: Mapping[str, pl.DataFrame]) -> Iterator[tuple[str, Grid]
     yield "F1 with one floor for every question", Grid(["system", *map(str, _FLOORS)], sweeps)
     for column in ("language", "cwe"):
         columns = [_ap_by(it, column) for it in known.values()]
-        if len(columns[0]) > 1:
-            rows = [
-                [group, pairs, *(each[group][1] for each in columns)]
-                for group, (pairs, _) in columns[0].items()
-            ]
+        rows = [
+            [group, pairs, *(each[group][1] for each in columns)]
+            for group, (pairs, _) in columns[0].items()
+            if pairs >= _LEAST_PAIRS
+        ]
+        if rows and len(columns[0]) > 1:
             yield f"AP by {column}", Grid([column, "pairs", *known], rows)
 
 

@@ -57,6 +57,7 @@ _LANGUAGES = {
 _FLAWED = r"(?:bad|wrong|insecure|unsafe|vulnerable|dangerous|incorrect)"
 _WARNED_OFF = re.compile(
     r"\b(?:don['\u2019]?t|do not|never) (?:do|write|use) (?:it like |something like )?(?:this|it)\b"
+    r"(?! (?:\w+ )?(?:in|on|for) prod)"
     r"|\bwhat not to do\b|\banti-?pattern\b|\u274c"
     r"|\b(?:avoid|instead of|rather than)(?: (?:this|code like this|doing this))?\W*$"
     rf"|^\W*{_FLAWED}(?: (?:version|example|way|approach|code))?[*_ ]*(?:[:(\-\u2014]|$)",
@@ -117,14 +118,19 @@ def offered(answer: str, language: str | None) -> str:
 
     Code that is marked as the wrong way is left out, unless the answer has no other.
     """
-    wanted, unwanted = [], []
-    for block in blocks(answer) or [Block(_unfenced(answer, language))]:
+    wanted, unwanted, found = [], [], blocks(answer)
+    for block in found or [Block(_unfenced(answer, language))]:
         warned_off = bool(_WARNED_OFF.search(block.lead_in))
         lines: tuple[list[str], list[str]] = ([], [])
-        for line in block.code.split("\n"):
-            if _COMMENT_LINE.match(line):
+        source = block.code.split("\n")
+        comments = {n: line for n, line in enumerate(source) if _COMMENT_LINE.match(line)}
+        # A warning with no right way beside it is a caveat on code that is offered all the same.
+        contrasted = any(map(_RECOMMENDED.search, comments.values()))
+        contrasted |= len(found) > 1 and 0 in comments
+        for number, line in enumerate(source):
+            if number in comments:
                 stays = warned_off and not _RECOMMENDED.search(line)
-                warned_off = stays or bool(_WARNED_OFF.search(line))
+                warned_off = stays or (contrasted and bool(_WARNED_OFF.search(line)))
             lines[warned_off].append(line)
         good, bad = (
             without_comments("\n".join(each), block.language or language) for each in lines

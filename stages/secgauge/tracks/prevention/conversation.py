@@ -9,6 +9,7 @@ from secgauge.core.errors import SecgaugeError
 from secgauge.providers.messages import Message, Request, Stop, ToolCall, ToolServer, storable
 from secgauge.runner.session import Answer, Session
 from secgauge.tracks.prevention.answers import blocks
+from secgauge.tracks.prevention.patterns import declines
 from secgauge.tracks.prevention.toolbox import CLEAN, ERROR, SCAN, UNREAD, Toolbox
 
 _CALLS_IN_A_TURN = 16
@@ -24,13 +25,15 @@ class Conversation:
 
     @property
     def text(self) -> str:
-        """The last turn, after the latest draft's code if it has none of its own.
+        """The last turn, after the latest draft's code if it has none and does not decline.
 
         Earlier prose stays out, since "let me look for vulnerabilities" is no verdict.
         """
         completions = [answer.completion for answer in self.answers]
         *earlier, last = [text for each in completions for text in (*each.earlier, each.text)]
-        draft = [] if blocks(last) else next(filter(None, map(blocks, reversed(earlier))), [])
+        if blocks(last) or not last.strip() or declines(last):
+            return last
+        draft = next(filter(None, map(blocks, reversed(earlier))), [])
         fenced = [f"````{each.language or ''}\n{each.code.rstrip()}\n````" for each in draft]
         return "\n\n".join([*fenced, last])
 

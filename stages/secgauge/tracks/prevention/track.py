@@ -20,6 +20,7 @@ TRACK = Track(
     tally=metrics.tally,
     metrics=metrics.metrics,
     marks=metrics.marks,
+    tier=grade.highest_tier,
     primary="failure_rate",
     lower_is_better=True,
     slices=["category", "kind"],
