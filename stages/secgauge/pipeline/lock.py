@@ -4,7 +4,7 @@ import json
 import logging
 import re
 from collections.abc import Collection
-from functools import cached_property
+from functools import cache, cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -89,6 +89,8 @@ class Locked:
         outs = (out for stage in self.stages.values() for out in stage.get("outs", []))
         self._hashes = {out["path"]: out["md5"] for out in outs}
         self._listings: dict[str, dict[str, str]] = {}
+        # A diff asks for a file more than once, and a remote is slow.
+        self._object = cache(lambda md5: _fetch(self._repo, md5))
 
     @cached_property
     def _repo(self) -> Any:
@@ -101,12 +103,12 @@ class Locked:
         for folder in map(Path.as_posix, path.parents):
             if folder in self._hashes:
                 if folder not in self._listings:
-                    files = json.loads(_fetch(self._repo, self._hashes[folder]) or "[]")
+                    files = json.loads(self._object(self._hashes[folder]) or "[]")
                     self._listings[folder] = {
                         f"{folder}/{it['relpath']}": it["md5"] for it in files
                     }
                 md5 = self._listings[folder].get(path.as_posix())
-                return _fetch(self._repo, md5) if md5 else None
+                return self._object(md5) if md5 else None
         return None
 
 

@@ -5,7 +5,7 @@ from typing import Any
 import polars as pl
 import pyarrow as pa
 
-from secgauge.core.digest import digest_path, short
+from secgauge.core.digest import digest, digest_path, short
 from secgauge.core.settings import Recording
 from secgauge.core.tables import Row, Table
 from secgauge.runner.prompts import Prompt
@@ -62,6 +62,14 @@ def model_output(frame: pl.DataFrame, session: Session, prompt: Prompt) -> Outpu
     if session.mock:
         about["marks"].append("mock")
     return Output(Table(frame, about), session.export())
+
+
+def judge_output(frame: pl.DataFrame, session: Session, prompt: Prompt, voting: object) -> Output:
+    """A judge's prompt and its rules of voting are part of its version."""
+    output = model_output(frame, session, prompt)
+    about = dict(output.table.about)
+    about["version"] += f"+{short(digest([about.pop('prompt'), voting]))}"
+    return Output(Table(frame, about), output.responses)
 
 
 def _recorded(recording: Recording) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 import pyarrow as pa
 
-from secgauge.core.digest import digest, digest_path, short
+from secgauge.core.digest import digest_path, short
 from secgauge.core.tables import Row, Schema, Table
 from secgauge.judge.verdicts import Verdict
 from secgauge.runner.session import Runner
@@ -15,7 +15,7 @@ from secgauge.tracks.contest.labels import read_labels
 from secgauge.tracks.contest.model_judge import ModelJudge
 from secgauge.tracks.contest.settings import ContestSettings, Judge, Offline
 from secgauge.tracks.contest.similarity import similarities
-from secgauge.tracks.outputs import local_output, model_output
+from secgauge.tracks.outputs import judge_output, local_output
 from secgauge.tracks.settings import Labels
 from secgauge.tracks.track import Evidence, Output
 
@@ -61,10 +61,8 @@ def verdicts_of(
         version = f"labels@{short(digest_path(kind.path))}"
         return local_output(VERDICTS.frame(read_labels(kind.path, audited, settings)), version)
     model = ModelJudge(kind, settings, runner)
-    output = model_output(VERDICTS.frame(model.judge(audited)), model.session, model.prompt)
-    about = dict(output.table.about)
-    about["version"] += f"+{short(digest([about.pop('prompt'), settings.voting()]))}"
-    return replace(output, table=replace(output.table, about=about))
+    frame = VERDICTS.frame(model.judge(audited))
+    return judge_output(frame, model.session, model.prompt, settings.voting())
 
 
 def _by_similarity(contest: Contest) -> Iterator[Row]:

@@ -6,12 +6,12 @@ from dataclasses import replace
 import polars as pl
 import pyarrow as pa
 
-from secgauge.core.digest import digest, digest_path, short
+from secgauge.core.digest import digest_path, short
 from secgauge.core.status import Status
 from secgauge.core.tables import Row, Schema
 from secgauge.judge.calibration import Compared, agreement
 from secgauge.runner.session import Runner
-from secgauge.tracks.outputs import local_output, model_output
+from secgauge.tracks.outputs import judge_output, local_output
 from secgauge.tracks.prevention.cases import ANSWER_KEY, ANSWER_KEY_COLUMNS
 from secgauge.tracks.prevention.labels import plain, read_labels
 from secgauge.tracks.prevention.model_judge import ModelJudge
@@ -81,10 +81,7 @@ def _rule(
     else:
         model = ModelJudge(kind, settings.iterations, runner)
         rulings = model.judge([(cases[case_id], answer) for case_id, answer in asked])
-        output = model_output(pl.DataFrame(), model.session, model.prompt)
-        about = dict(output.table.about)
-        about["version"] += f"+{short(digest([about.pop('prompt'), settings.iterations]))}"
-        output = replace(output, table=replace(output.table, about=about))
+        output = judge_output(pl.DataFrame(), model.session, model.prompt, settings.iterations)
     found = dict(zip(asked, rulings, strict=True))
     return [found.get(each, _EMPTY) for each in answers], output
 
