@@ -44,4 +44,7 @@ def _remedy(error: json.JSONDecodeError) -> str:
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos : error.pos + 3]
     if before.endswith(",") and after.startswith(("}", "]")):
         return "remove the comma before it"
+    # Python 3.13 points at the comma itself.
+    if error.msg.startswith("Illegal trailing comma"):
+        return "remove the comma"
     return next((it for start, it in _REMEDIES.items() if re.match(start, after)), "correct it")
