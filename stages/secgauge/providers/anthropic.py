@@ -12,10 +12,10 @@ from secgauge.providers.messages import (
     Stop,
     ToolCall,
     Usage,
-    split_reasoning,
     without_unset,
 )
 from secgauge.providers.openai import listed_models
+from secgauge.providers.reasoning import split_reasoning
 from secgauge.providers.settings import Anthropic
 
 STOPS = {

@@ -16,7 +16,8 @@ from secgauge.providers import Send
 from secgauge.providers.anthropic import STOPS, read_usage
 from secgauge.providers.child import child, find_program
 from secgauge.providers.failures import Transient, classify
-from secgauge.providers.messages import Completion, Json, Request, Stop, ToolCall, split_reasoning
+from secgauge.providers.messages import Completion, Json, Request, Stop, ToolCall
+from secgauge.providers.reasoning import split_reasoning
 from secgauge.providers.settings import ClaudeCli
 
 _ISOLATION = (

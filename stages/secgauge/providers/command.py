@@ -19,9 +19,9 @@ from secgauge.providers.messages import (
     Stop,
     ToolCall,
     Usage,
-    split_reasoning,
     without_unset,
 )
+from secgauge.providers.reasoning import split_reasoning
 from secgauge.providers.settings import Command
 
 _GRACE_SECONDS = 2

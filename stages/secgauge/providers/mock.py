@@ -5,7 +5,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from secgauge.providers import Send
-from secgauge.providers.messages import Completion, Json, Request, split_reasoning
+from secgauge.providers.messages import Completion, Json, Request
+from secgauge.providers.reasoning import split_reasoning
 from secgauge.providers.settings import Mock
 
 

@@ -8,6 +8,7 @@ from contextlib import asynccontextmanager
 from secgauge.providers import Send
 from secgauge.providers.failures import Transient
 from secgauge.providers.http import Api
+from secgauge.providers.logprobs import read_logprobs
 from secgauge.providers.messages import (
     Completion,
     Json,
@@ -16,10 +17,10 @@ from secgauge.providers.messages import (
     Stop,
     ToolCall,
     Usage,
-    split_reasoning,
     without_unset,
 )
-from secgauge.providers.openai import read_logprobs, system_message, tools_and_logprobs
+from secgauge.providers.openai import system_message, tools_and_logprobs
+from secgauge.providers.reasoning import split_reasoning
 from secgauge.providers.settings import Ollama
 
 # Ollama ends an answer that repeats one token 30 times, and does not say why.

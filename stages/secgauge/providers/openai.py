@@ -2,6 +2,7 @@
 
 from secgauge.providers.failures import Transient
 from secgauge.providers.http import Api
+from secgauge.providers.logprobs import read_logprobs
 from secgauge.providers.messages import (
     Completion,
     Json,
@@ -10,9 +11,9 @@ from secgauge.providers.messages import (
     Stop,
     ToolCall,
     Usage,
-    split_reasoning,
     without_unset,
 )
+from secgauge.providers.reasoning import split_reasoning
 from secgauge.providers.settings import OpenAI
 
 _STOPS = {"length": Stop.TRUNCATED, "content_filter": Stop.REFUSED}
@@ -85,13 +86,6 @@ def read(response: Json) -> Completion:
         usage=_usage(response.get("usage") or {}),
         model=response.get("model"),
     )
-
-
-def read_logprobs(tokens: list[Json] | None) -> list[dict[str, float]]:
-    return [
-        {each["token"]: each["logprob"] for each in [token, *(token.get("top_logprobs") or ())]}
-        for token in tokens or ()
-    ]
 
 
 def _usage(usage: Json) -> Usage | None:
