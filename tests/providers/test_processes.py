@@ -8,6 +8,7 @@ import pytest
 
 from tests.support.cli import run
 from tests.support.files import ROOT, advisories, snapshot, write
+from tests.support.prevention import SKILL, measure
 
 ADAPTER = """
 import json, os, re, sys, time
@@ -118,6 +119,8 @@ def stand_in(*printed):
         f"#!{sys.executable}\n"
         "import json, os, sys\n"
         "seen = {'words': sys.argv[1:], 'input': sys.stdin.read(), 'folder': os.listdir()}\n"
+        "seen['environment'] = {k: os.environ.get(k) for k in "
+        "('CLAUDECODE', 'CLAUDE_CODE_DISABLE_ATTACHMENTS')}\n"
         f"open({str(seen)!r}, 'w').write(json.dumps(seen))\n"
         f"for event in {printed!r}: print(json.dumps(event))\n"
     )
@@ -150,3 +153,53 @@ def test_claude_cli_is_isolated_and_gets_the_prompt_on_a_closed_input():
 def test_claude_cli_is_believed_only_when_isolated_and_successful(printed, code, words):
     assert words in stand_in(*printed).error(code)
     assert not snapshot("out", ".secgauge")
+
+
+def test_claude_cli_gets_the_prompt_verbatim_and_outside_any_session(monkeypatch):
+    monkeypatch.setenv("CLAUDECODE", "1")
+    assert stand_in(INIT, RESULT).code == 0
+    seen = json.loads(Path("seen.json").read_text())
+    assert json.loads(seen["input"])["client_composed"] is True
+    assert seen["words"][seen["words"].index("--input-format") + 1] == "stream-json"
+    assert seen["environment"] == {"CLAUDECODE": None, "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [
+        ({"result": "API Error: this request appears to violate our Usage Policy"}, "refused"),
+        ({"result": "Prompt is too long"}, "too_long"),
+        ({"result": "API Error: response exceeded the 64 output token maximum"}, "truncated"),
+        ({"subtype": "error_max_structured_output_retries"}, "unparsable"),
+    ],
+)
+def test_claude_clis_errors_that_the_model_caused_are_results(ending, status):
+    result = RESULT | {"is_error": True, "structured_output": None} | ending
+    assert stand_in(INIT, result).pick(status, "cost_usd") == [1, 0.25]
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [{}, {"result": '{"sev'}, {"is_error": True, "result": "API Error: 500 prompt is too long"}],
+)
+def test_claude_clis_doubtful_endings_stay_open(ending):
+    assert "are open" in stand_in(INIT, RESULT | {"structured_output": None} | ending).error(3)
+
+
+def test_an_adapters_empty_answer_is_a_result_only_with_a_stop():
+    assert "is empty" in adapted("for r in requests: reply(r, text='')", retries=0).error(3)
+    assert adapted("for r in requests: reply(r, text='', stop='done')").pick("unparsable") == [4]
+
+
+@pytest.mark.parametrize(("settings", "repeated"), [({}, True), ({"reads_system": True}, False)])
+def test_the_skill_reaches_an_adapter_that_reads_only_messages(settings, repeated):
+    body = (
+        "for r in requests:\n"
+        "    json.dump(r, open('system' if 'system' in r else 'bare', 'w'))\n"
+        "    print(json.dumps({'id': r['id'], 'text': 'Fine.'}), flush=True)"
+    )
+    write("adapter.py", ADAPTER + body)
+    assert measure(None, 1, "command:python adapter.py", tiers="skill", **settings).code == 0
+    request = json.loads(Path("system").read_text())
+    assert request["system"] == SKILL
+    assert request["messages"][0]["text"].startswith(SKILL) == repeated

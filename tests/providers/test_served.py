@@ -2,9 +2,11 @@
 
 import asyncio
 import json
+import re
 import shutil
 import ssl
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -15,8 +17,10 @@ from secgauge.core.errors import BadInput
 from secgauge.providers import connection, http
 from secgauge.providers.messages import Message, Request, Stop, Tool, ToolCall, Usage
 from secgauge.providers.settings import Anthropic, Ollama, OpenAI
+from secgauge.providers.tool_names import safe_name
 from tests.support.cli import ask, run
 from tests.support.files import advisories, snapshot
+from tests.support.prevention import calling, measure, results
 from tests.support.server import Reply, Server, chat, error, right, triage
 
 KEY = "not-a-real-key-0123456789"
@@ -53,7 +57,7 @@ REPLIES = {"openai": right, "anthropic": message, "ollama": ollama}
 def exchange(settings, request):
     async def once():
         async with providers.provider(settings.kind).connect(settings) as send:
-            return providers.read(settings.kind, await send(request))
+            return providers.read(settings.kind, await send(request), request)
 
     return asyncio.run(once())
 
@@ -271,7 +275,7 @@ def test_a_certificate_is_checked_against_the_environments_authorities(monkeypat
     server.socket = context.wrap_socket(server.socket, server_side=True)
     server.url = server.url.replace("http:", "https:")
     with server:
-        assert "did not answer" in ask(server, advisories(1), retries=0).error(3)
+        assert "set SSL_CERT_FILE" in ask(server, advisories(1)).error()
         assert not server.calls
         monkeypatch.setenv("SSL_CERT_FILE", "cert.pem")
         assert ask(server, advisories(1)).pick("answered") == [1]
@@ -280,3 +284,83 @@ def test_a_certificate_is_checked_against_the_environments_authorities(monkeypat
 def test_an_endless_response_is_refused(server, monkeypatch):
     monkeypatch.setattr(connection, "MAX_RESPONSE_BYTES", 100)
     assert "sent over" in ask(server, advisories(1)).error()
+
+
+@pytest.mark.parametrize(
+    ("kind", "extra", "field", "keys"),
+    [
+        ("anthropic", "{output_config: {effort: low}}", "output_config", {"effort", "format"}),
+        ("ollama", "{options: {top_k: 5}}", "options", {"top_k", "num_ctx"}),
+        ("openai", "{response_format: {type: json_object}}", "response_format", {"type"}),
+    ],
+)
+def test_extra_is_merged_into_nested_fields_of_the_same_type(server, kind, extra, field, keys):
+    server.reply = REPLIES[kind]
+    assert ask(server, advisories(1), f"{kind}:m", extra=extra).code == 0
+    assert set(server.calls[0].body[field]) == keys
+
+
+def next_turn(server, settings, reply, request):
+    """A tool call as it was read, and the body of the request that answers it."""
+    server.reply = lambda call: reply
+    said = exchange(settings, request)
+    turn = Message("assistant", said.text, said.tool_calls, original=said.original)
+    following = replace(request, messages=[*request.messages, turn])
+    bare = replace(request, messages=[*request.messages, replace(turn, original=None)])
+    assert following.as_json() == bare.as_json()
+    exchange(settings, following)
+    return said.tool_calls[0], server.calls[-1].body
+
+
+def test_thinking_blocks_go_back_in_their_place(server):
+    content = [
+        {"type": "thinking", "thinking": "hm", "signature": "s1"},
+        {"type": "tool_use", "id": "c1", "name": "scan", "input": {}},
+        {"type": "redacted_thinking", "data": "s2"},
+    ]
+    settings = Anthropic(kind="anthropic", model="m", base_url=server.url)
+    reply = Reply({"content": content, "stop_reason": "tool_use"})
+    assert next_turn(server, settings, reply, CONVERSATION)[1]["messages"][-1]["content"] == content
+
+
+def test_reasoning_and_signatures_go_back_in_the_tool_tier(server):
+    signature = {"google": {"thought_signature": "s1"}}
+
+    def reply(call):
+        if "tools" not in call.body or results(call):
+            return chat("Fine.")
+        first = calling(("scan_code", {}))
+        turn = first.body["choices"][0]["message"]
+        turn["reasoning_content"], turn["tool_calls"][0]["extra_content"] = "hm", signature
+        return first
+
+    server.reply = reply
+    assert measure(server, 1, tool="detect-secrets", tiers="tool").code == 0
+    (turn,) = [call.body["messages"][-2] for call in server.calls if results(call)]
+    assert (turn["reasoning_content"], turn["tool_calls"][0]["extra_content"]) == ("hm", signature)
+
+
+def test_tool_names_that_vendors_refuse_are_mapped_both_ways(server):
+    names = ["code.scan", "code_scan", "x" * 100, "x" * 101]
+    request = Request([Message("user", "go")], tools=[Tool(name, "", {}) for name in names])
+    settings = OpenAI(kind="openai", model="m", base_url=server.url)
+    call, body = next_turn(server, settings, calling((safe_name("code.scan"), {})), request)
+    sent = [tool["function"]["name"] for tool in body["tools"]]
+    assert all(re.fullmatch(r"[\w-]{1,64}", name) for name in sent)
+    assert (len(set(sent)), sent[1], call.name) == (4, "code_scan", "code.scan")
+    assert body["messages"][-1]["tool_calls"][0]["function"]["name"] == sent[0]
+
+
+@pytest.mark.parametrize("scheme", ["socks", "socks5"])
+def test_a_socks_proxy_is_named_and_a_range_is_exempt(server, monkeypatch, scheme):
+    monkeypatch.setenv("ALL_PROXY", f"{scheme}://me:{KEY}@127.0.0.1:{server.server_port}")
+    said = ask(server, advisories(1)).error()
+    assert "ALL_PROXY should be" in said and KEY not in said
+    monkeypatch.setenv("NO_PROXY", "example.org, 127.0.0.0/8")
+    assert ask(server, advisories(1)).code == 0
+
+
+def test_a_missing_certificate_file_is_named(server, monkeypatch):
+    monkeypatch.setenv("SSL_CERT_FILE", "gone.pem")
+    done = run("advisory", advisories(1), "openai:m", base_url=server.url.replace("http", "https"))
+    assert "SSL_CERT_FILE names gone.pem" in done.error()

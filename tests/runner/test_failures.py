@@ -1,11 +1,13 @@
 """A failure is never a result, and what the model itself did always is."""
 
 import asyncio
+import json
 import random
 import socket
 import threading
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
+from pathlib import Path
 
 import pytest
 
@@ -211,3 +213,41 @@ def test_an_unknown_cost_is_null(server):
     )
     server.reply = lambda call: Reply(right(call).body | {"usage": None})
     assert ask(server, advisories(2), **PRICED).pick("cost_usd") == [None]
+
+
+def test_a_timed_out_call_is_retried_once_and_counts_as_spent(server):
+    release = threading.Event()
+    server.reply = lambda call: release.wait(60) and None
+    twice = ask(server, advisories(1), timeout=0.05, **PRICED)
+    once = ask(server, advisories(1), timeout=0.05, budget_usd=0.03, **PRICED)
+    release.set()
+    assert "spend up to $0.0400 for 2 unanswered" in twice.stderr
+    assert "$0.0200 of $0.03 is spent" in once.stderr
+
+
+def test_the_budget_allows_for_reasoning_beyond_max_tokens(server):
+    # A call costs $0.10, though `max_tokens` promises $0.02.
+    usage = {"prompt_tokens": 50, "completion_tokens": 10, "total_tokens": 150}
+    server.reply = lambda call: Reply(right(call).body | {"usage": usage})
+    assert "budget_usd" in ask(server, advisories(10), budget_usd=0.35, **PRICED).error(3)
+    assert len(server.calls) == 3
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"declined": "too_long", "status": 500, "body": "The context size was exceeded"},
+        chat('{"severity": "lo', None).body,
+    ],
+)
+def test_a_fault_that_was_stored_as_a_result_is_asked_again(server, fault):
+    ask(server, advisories(3))
+    for path in [Path("out/responses.jsonl"), *Path(".secgauge/journal").rglob("*.jsonl")]:
+        *lines, last = path.read_text().splitlines()
+        last = json.dumps(json.loads(last) | {"response": fault}, separators=(",", ":"))
+        path.write_text("\n".join([*lines, last, ""]))
+    replayed = run("advisory", advisories(3), "recorded:out/responses.jsonl", out="replayed")
+    assert replayed.pick("answered", "unrecorded") == [2, 1]
+    for _ in range(2):
+        assert ask(server, advisories(3)).pick("answered") == [3]
+        assert len(server.calls) == 4

@@ -156,7 +156,7 @@ if "--mcp-config" in from_flags:
     asyncio.run(main())
 else:
     say("system", subtype="init")
-    say("result", result="")
+    say("result", result="", stop_reason="end_turn")
 """
 
 

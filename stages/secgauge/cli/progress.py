@@ -19,18 +19,27 @@ def watch(progress: Progress) -> Iterator[None]:
 
     def status() -> str:
         rate = progress.calls / max(time.monotonic() - start, 1e-3)
-        spent = "unknown" if progress.spent_usd is None else f"${progress.spent_usd:.4f}"
         return (
             f"{progress.done}/{progress.total} done, {progress.calls} calls ({rate:.1f}/s), "
-            f"{progress.retries} retries, spend {spent if progress.calls else 'none'}"
+            f"{progress.retries} retries, spend {_spend(progress)}"
         )
 
     try:
         with (_bar if sys.stderr.isatty() else _lines)(progress, status):
             yield
     finally:
-        if progress.calls or progress.retries:
+        if progress.calls or progress.retries or progress.lost_calls:
             click.echo(f"{progress.title}: {status()}", err=True)
+
+
+def _spend(progress: Progress) -> str:
+    amounts = []
+    if progress.calls:
+        amounts.append("unknown" if progress.spent_usd is None else f"${progress.spent_usd:.4f}")
+    if progress.lost_calls:
+        most = "unknown" if progress.lost_usd is None else f"up to ${progress.lost_usd:.4f}"
+        amounts.append(f"{most} for {progress.lost_calls} unanswered")
+    return " and ".join(amounts) or "none"
 
 
 @contextmanager

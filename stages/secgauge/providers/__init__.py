@@ -9,7 +9,10 @@ from contextlib import AbstractAsyncContextManager
 from importlib import import_module
 from typing import Any, Protocol, cast
 
+from secgauge.providers.failures import Transient, declined
 from secgauge.providers.messages import Completion, Json, Request, Stop
+from secgauge.providers.tool_names import with_real_names
+from secgauge.providers.usage import read_amount
 
 Send = Callable[[Request], Awaitable[Json]]
 
@@ -29,8 +32,28 @@ def provider(kind: str) -> Provider:
     return cast(Provider, import_module(f"{__name__}.{kind.replace('-', '_')}"))
 
 
-def read(kind: str, response: Json) -> Completion:
-    if "declined" in response:
-        # An error is not billed.
-        return Completion(stop=Stop(response["declined"]), cost_usd=0.0)
-    return provider(kind).read(response)
+def read(kind: str, response: Json, request: Request) -> Completion:
+    """Read a response, fresh or stored. Raises `Transient` if it shows a fault and no result."""
+    try:
+        if "declined" in response:
+            return _read_error(response, request)
+        completion = with_real_names(provider(kind).read(response), request)
+        if not all(isinstance(c.name + c.arguments, str) for c in completion.tool_calls):
+            raise TypeError("a tool call's name and arguments should be strings")
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise Transient(f"the response is not in the shape of `{kind}` ({error!r})") from None
+    empty = not (completion.text or completion.tool_calls or completion.logprobs)
+    if empty and completion.stop_unknown:
+        raise Transient("the answer is empty, and its stop reason is missing or unknown")
+    return completion
+
+
+def _read_error(record: Json, request: Request) -> Completion:
+    """Judge a stored error again, since an earlier version may have taken a fault for a result."""
+    stop: Stop | None = Stop(record["declined"])
+    if "status" in record:
+        stop = declined(record["status"], record["body"], request)
+    if stop is None:
+        raise Transient(f"the error {record['status']} is a fault, not the model's result")
+    # An error is not billed, unless it says so.
+    return Completion(stop=stop, cost_usd=read_amount(record.get("cost_usd", 0)))

@@ -1,8 +1,10 @@
 """Anthropic's Messages API."""
 
 import json
+from dataclasses import replace
 from itertools import groupby
 
+from secgauge.providers.failures import read_stop
 from secgauge.providers.http import Api
 from secgauge.providers.messages import (
     Completion,
@@ -17,13 +19,7 @@ from secgauge.providers.messages import (
 from secgauge.providers.openai import listed_models
 from secgauge.providers.reasoning import split_reasoning
 from secgauge.providers.settings import Anthropic
-
-STOPS = {
-    "max_tokens": Stop.TRUNCATED,
-    "pause_turn": Stop.TRUNCATED,
-    "model_context_window_exceeded": Stop.TRUNCATED,
-    "refusal": Stop.REFUSED,
-}
+from secgauge.providers.usage import read_tokens
 
 
 def _body(settings: Anthropic, request: Request) -> Json:
@@ -54,6 +50,10 @@ def _blocks(message: Message) -> list[Json]:
     if message.role == "tool":
         result = {"tool_use_id": message.tool_call_id, "content": message.text}
         return [{"type": "tool_result", **result}]
+    original = message.original["content"] if message.original else []
+    if any(block["type"] in ("thinking", "redacted_thinking") for block in original):
+        # Thinking must come back unchanged and in its place. The API refuses blank text.
+        return [block for block in original if block["type"] != "text" or block["text"].strip()]
     text = [{"type": "text", "text": message.text}] if message.text else []
     return text + [
         {"type": "tool_use", "id": call.id, "name": call.name, "input": json.loads(call.arguments)}
@@ -62,6 +62,7 @@ def _blocks(message: Message) -> list[Json]:
 
 
 def read(response: Json) -> Completion:
+    stop = read_stop(response.get("stop_reason"))
     blocks = response["content"]
     text, reasoning = split_reasoning(
         *("".join(b[kind] for b in blocks if b["type"] == kind) for kind in ("text", "thinking"))
@@ -69,7 +70,8 @@ def read(response: Json) -> Completion:
     return Completion(
         text=text,
         reasoning=reasoning,
-        stop=STOPS.get(response["stop_reason"], Stop.DONE),
+        stop=stop or Stop.DONE,
+        stop_unknown=stop is None,
         tool_calls=[
             ToolCall(block["id"], block["name"], json.dumps(block["input"]))
             for block in blocks
@@ -77,17 +79,17 @@ def read(response: Json) -> Completion:
         ],
         usage=read_usage(response.get("usage")),
         model=response.get("model"),
+        original={"content": blocks},
     )
 
 
 def read_usage(usage: Json | None) -> Usage | None:
-    if not usage:
+    names = ("input", "output", "cache_read_input", "cache_creation_input")
+    tokens = read_tokens(*((usage or {}).get(f"{name}_tokens") for name in names))
+    if tokens is None:
         return None
     # Unlike OpenAI's, these input tokens leave the cached ones out.
-    cache_read = int(usage.get("cache_read_input_tokens") or 0)
-    cache_write = int(usage.get("cache_creation_input_tokens") or 0)
-    total = int(usage["input_tokens"]) + cache_read + cache_write
-    return Usage(total, int(usage["output_tokens"]), cache_read, cache_write)
+    return replace(tokens, input=tokens.input + tokens.cache_read + tokens.cache_write)
 
 
 def _headers(key: str | None) -> dict[str, str]:

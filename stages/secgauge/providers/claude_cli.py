@@ -6,6 +6,7 @@ A request's tools reach it through an MCP server, and it makes the calls itself.
 import asyncio
 import json
 import os
+import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -13,12 +14,14 @@ from tempfile import TemporaryDirectory
 
 from secgauge.core.errors import BadInput
 from secgauge.providers import Send
-from secgauge.providers.anthropic import STOPS, read_usage
+from secgauge.providers.anthropic import read_usage
 from secgauge.providers.child import child, find_program
-from secgauge.providers.failures import Transient, classify
+from secgauge.providers.failures import Transient, classify, declined, read_stop
 from secgauge.providers.messages import Completion, Json, Request, Stop, ToolCall
 from secgauge.providers.reasoning import split_reasoning
 from secgauge.providers.settings import ClaudeCli
+from secgauge.providers.tool_names import safe_name
+from secgauge.providers.usage import read_amount
 
 _ISOLATION = (
     "--tools",
@@ -28,6 +31,8 @@ _ISOLATION = (
     "--disable-slash-commands",
 )
 _ENVIRONMENT = {
+    # Keeps `@path` from reading a file in clients before 2.1.248, which ignore `client_composed`.
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1",
     "CLAUDE_CODE_DISABLE_AUTO_MEMORY": "1",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "DISABLE_TELEMETRY": "1",
@@ -38,6 +43,11 @@ _ENVIRONMENT = {
 _SYSTEM = "Answer the user's request."
 _SERVER = "secgauge"
 _PREFIX = f"mcp__{_SERVER}__"
+# The client's errors that are the model's own result, and the stop reason that each amounts to.
+_ENDED_BY_THE_MODEL = {
+    "error_max_turns": "max_tokens",
+    "error_max_structured_output_retries": "end_turn",
+}
 
 
 @asynccontextmanager
@@ -49,22 +59,25 @@ async def _send(settings: ClaudeCli, request: Request) -> Json:
     if len(request.messages) > 1 or (request.tools and not request.server):
         raise BadInput("claude-cli takes one message, not a conversation; use the `anthropic` kind")
     words = [settings.executable, "-p", "--output-format", "stream-json", "--verbose", *_ISOLATION]
+    words += ["--input-format", "stream-json"]
     words += [f"--model={settings.model}", f"--system-prompt={request.system or _SYSTEM}"]
     if request.schema and settings.structured:
         words.append(f"--json-schema={json.dumps(request.schema)}")
-    offered = [_PREFIX + tool.name for tool in request.tools]
+    offered = [_PREFIX + safe_name(tool.name) for tool in request.tools]
     if request.server:
         program, *arguments = request.server.command
         servers = {"mcpServers": {_SERVER: {"command": program, "args": arguments}}}
         words += [f"--mcp-config={json.dumps(servers)}", f"--allowedTools={','.join(offered)}"]
         words.append(f"--max-turns={request.server.max_turns}")
     environment = os.environ | _ENVIRONMENT
+    # With this, the client takes itself for a part of the session that started secgauge.
+    environment.pop("CLAUDECODE", None)
     if settings.max_tokens:
         environment["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(settings.max_tokens)
     with TemporaryDirectory() as empty:
         pipe = asyncio.subprocess.PIPE
         async with child(words, folder=empty, environment=environment, stderr=pipe) as process:
-            out, err = await process.communicate(request.messages[0].text.encode())
+            out, err = await process.communicate(_verbatim(request.messages[0].text))
     try:
         events = [json.loads(line) for line in _redact(out).split("\n") if line.startswith("{")]
     except ValueError:
@@ -75,14 +88,38 @@ async def _send(settings: ClaudeCli, request: Request) -> Json:
         raise Transient(f"claude exited with {process.returncode} and no result. {said}")
     model = _verify_isolation(events, offered)
     result = results[-1] | (_turns(events, offered) if offered else {})
-    if result.get("subtype") == "error_max_turns":
-        return {"model": model, **result, "result": "", "stop_reason": "max_tokens"}
+    if stop_reason := _ENDED_BY_THE_MODEL.get(result.get("subtype")):
+        return {"model": model, **result, "result": "", "stop_reason": stop_reason}
     # `subtype` can say "success" beside `is_error`.
     if result.get("is_error"):
         text = str(result.get("result") or result.get("subtype"))
-        status = result.get("api_error_status") or (401 if "/login" in text else 500)
-        return classify("claude", status, text, {}, "log in with `claude`")
+        if re.search(r"response exceeded the \d+ output token maximum", text):
+            return {"model": model, **result, "result": "", "stop_reason": "max_tokens"}
+        status = result.get("api_error_status") or _status_of(text, request)
+        record = classify("claude", status, text, request, {}, "log in with `claude`")
+        return record | {"cost_usd": result.get("total_cost_usd", 0)}
     return {"model": model, **result}
+
+
+def _verbatim(text: str) -> bytes:
+    """The prompt, marked so that the client expands no `@path` and runs no `/command` in it."""
+    line = {
+        "type": "user",
+        "message": {"role": "user", "content": text},
+        "parent_tool_use_id": None,
+        "session_id": "",
+        "client_composed": True,
+    }
+    return json.dumps(line).encode() + b"\n"
+
+
+def _status_of(text: str, request: Request) -> int:
+    """The HTTP status that fits an error which the client gave without one."""
+    if found := re.match(r"API Error: ([45]\d\d)\b", text):
+        return int(found[1])
+    if "/login" in text:
+        return 401
+    return 400 if declined(400, text, request) else 500
 
 
 def _redact(output: bytes) -> str:
@@ -133,6 +170,7 @@ def _turns(events: list[Json], offered: list[str]) -> Json:
 
 
 def read(response: Json) -> Completion:
+    stop = read_stop(response.get("stop_reason"))
     structured = response.get("structured_output")
     text, reasoning = split_reasoning(json.dumps(structured) if structured else response["result"])
     return Completion(
@@ -148,9 +186,10 @@ def read(response: Json) -> Completion:
             )
             for call in response.get("calls", ())
         ],
-        stop=STOPS.get(response.get("stop_reason", ""), Stop.DONE),
+        stop=stop or Stop.DONE,
+        stop_unknown=stop is None,
         usage=read_usage(response.get("usage")),
-        cost_usd=response.get("total_cost_usd"),
+        cost_usd=read_amount(response.get("total_cost_usd")),
         model=response.get("model"),
     )
 

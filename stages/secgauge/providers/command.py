@@ -11,18 +11,18 @@ from typing import Any
 from secgauge.core.errors import BadInput
 from secgauge.providers import Send
 from secgauge.providers.child import child, find_program
-from secgauge.providers.failures import Transient
+from secgauge.providers.failures import Transient, read_stop
 from secgauge.providers.messages import (
     Completion,
     Json,
     Request,
     Stop,
     ToolCall,
-    Usage,
     without_unset,
 )
 from secgauge.providers.reasoning import split_reasoning
 from secgauge.providers.settings import Command
+from secgauge.providers.usage import read_amount, read_tokens
 
 _GRACE_SECONDS = 2
 
@@ -91,9 +91,14 @@ async def connect(settings: Command) -> AsyncIterator[Send]:
     async def send(request: Request) -> Json:
         if runs[-1].life.done() or runs[-1] in stopped:
             runs.append(_Process(settings.command))
-        run, message = runs[-1], request.as_json() | {"options": options}
+        run = runs[-1]
+        message: Json = request.as_json() | {"options": options}
         if not settings.structured:
             message.pop("schema", None)
+        if request.system and not settings.reads_system:
+            # An adapter that ignores `system` would measure a skill that its model never saw.
+            first = message["messages"][0]
+            first["text"] = f"{request.system}\n\n{first['text']}"
         try:
             reply = await run.send(message)
         except asyncio.CancelledError:
@@ -121,15 +126,17 @@ def read(response: Json) -> Completion:
     elif response.get("stop", Stop.DONE) != Stop.DONE:
         response = {"text": ""} | response
     text, reasoning = split_reasoning(response["text"], response.get("reasoning"))
-    usage, cost = response.get("usage"), response.get("cost_usd")
+    # `stop` may be left out of an answer, but an empty one may hide an error in the adapter.
+    stop = read_stop(response.get("stop", Stop.DONE if text else None))
     return Completion(
         text=text,
         reasoning=reasoning,
-        stop=Stop(response.get("stop", Stop.DONE)),
+        stop=stop or Stop.DONE,
+        stop_unknown=stop is None,
         tool_calls=[ToolCall(**call) for call in response.get("tool_calls", ())],
         logprobs=response.get("logprobs", ()),
-        usage=Usage(**{name: int(tokens) for name, tokens in usage.items()}) if usage else None,
-        cost_usd=None if cost is None else float(cost),
+        usage=read_tokens(**response.get("usage") or {}),
+        cost_usd=read_amount(response.get("cost_usd")),
         model=response.get("model"),
     )
 

@@ -6,15 +6,15 @@ import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from secgauge.core.errors import BadInput, suggest
 from secgauge.providers import Send
 from secgauge.providers.failures import Transient, classify
-from secgauge.providers.messages import Json, Request, Stop
+from secgauge.providers.messages import Json, Request
 from secgauge.providers.settings import Served
+from secgauge.providers.tool_names import with_safe_names
 
 if TYPE_CHECKING:
     from secgauge.providers.connection import Connection
@@ -45,7 +45,7 @@ class Api:
 
     async def check(self, settings: Served) -> str:
         async with _client(settings, self.headers) as client:
-            listing = await client.exchange(self.models_path, None)
+            listing = await client.exchange(self.models_path, None, Request([]))
         try:
             names = self.model_names(listing)
         except (KeyError, TypeError):
@@ -58,9 +58,14 @@ class Api:
         )
 
 
-def _without_logprobs(request: Request, status: int, text: str) -> Stop | None:
-    refused = request.top_logprobs and status in (400, 403, 422, 501) and "logprob" in text
-    return Stop.REFUSED if refused else None
+def _merged(ours: Any, extra: Any) -> Any:
+    """`extra` laid over a request's body, keeping the nested fields that it does not name."""
+    if not isinstance(ours, dict) or not isinstance(extra, dict):
+        return extra
+    # Half of one JSON Schema, or of an object of another type, has no place in the other.
+    if "properties" in extra or extra.get("type", ours.get("type")) != ours.get("type"):
+        return extra
+    return ours | {key: _merged(ours.get(key), value) for key, value in extra.items()}
 
 
 @asynccontextmanager
@@ -69,14 +74,14 @@ async def posting(
     path: str,
     body: Callable[[Any, Request], Json],
     headers: Headers = bearer,
-    declines: Callable[[Request, int, str], Stop | None] = _without_logprobs,
 ) -> AsyncIterator[Send]:
-    """`declines` picks out the errors that are this API's own way to turn a request down."""
     async with _client(settings, headers) as client:
 
         async def send(request: Request) -> Json:
-            whole = body(settings, request) | (settings.extra or {})
-            return await client.exchange(path, whole, partial(declines, request))
+            whole = body(settings, with_safe_names(request))
+            for key, value in (settings.extra or {}).items():
+                whole[key] = _merged(whole.get(key), value)
+            return await client.exchange(path, whole, request)
 
         yield send
 
@@ -85,12 +90,7 @@ class _Client:
     def __init__(self, http: "Connection", url: str, key: str | None, remedy: str) -> None:
         self._http, self._url, self._key, self._remedy = http, url, key, remedy
 
-    async def exchange(
-        self,
-        path: str,
-        body: Json | None,
-        declines: Callable[[int, str], Stop | None] = lambda status, text: None,
-    ) -> Json:
+    async def exchange(self, path: str, body: Json | None, request: Request) -> Json:
         status, headers, text = await self._http.fetch(path, body)
         if self._key and (status != 200 or len(self._key) >= _SHORTEST_REAL_KEY):
             text = text.replace(self._key, "[key]")
@@ -103,9 +103,7 @@ class _Client:
                 raise Transient(f"{self._url} answered with no JSON object: {text[:100]!r}")
             if not response.get("error"):
                 return response
-        if stop := declines(status, text.lower()):
-            return {"declined": stop.value, "status": status, "body": text}
-        return classify(self._url, status, text, headers, self._remedy)
+        return classify(self._url, status, text, request, headers, self._remedy)
 
 
 @asynccontextmanager

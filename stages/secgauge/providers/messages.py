@@ -41,6 +41,8 @@ class Message:
     text: str
     tool_calls: Sequence[ToolCall] = ()
     tool_call_id: str | None = None
+    original: Json | None = None
+    """`Completion.original` of an assistant's turn. No part of a journal's key."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,9 @@ def _plain(value: Any) -> Any:
         return [value.version, value.max_turns]
     if isinstance(value, Request | Message | Tool | ToolCall):
         return {
-            key: _plain(item) for key, item in vars(value).items() if item not in (None, (), [])
+            key: _plain(item)
+            for key, item in vars(value).items()
+            if item not in (None, (), []) and key != "original"
         }
     return [_plain(item) for item in value] if isinstance(value, tuple | list) else value
 
@@ -107,6 +111,10 @@ class Completion:
     """Set only where the provider itself states a cost."""
     model: str | None = None
     """The version that answered, which an alias in the request hides."""
+    stop_unknown: bool = False
+    """The stop reason was missing or unknown, so only the answer can show that it is whole."""
+    original: Json | None = None
+    """The turn in the provider's own form, with the thinking and signatures that it wants back."""
 
 
 def storable(text: str) -> str:

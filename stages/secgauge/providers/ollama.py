@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from secgauge.providers import Send
-from secgauge.providers.failures import Transient
+from secgauge.providers.failures import Transient, read_stop
 from secgauge.providers.http import Api
 from secgauge.providers.logprobs import read_logprobs
 from secgauge.providers.messages import (
@@ -16,12 +16,12 @@ from secgauge.providers.messages import (
     Request,
     Stop,
     ToolCall,
-    Usage,
     without_unset,
 )
 from secgauge.providers.openai import system_message, tools_and_logprobs
 from secgauge.providers.reasoning import split_reasoning
 from secgauge.providers.settings import Ollama
+from secgauge.providers.usage import read_amount, read_tokens
 
 # Ollama ends an answer that repeats one token 30 times, and does not say why.
 _STUCK = re.compile(r"(?:(\S{1,30})(?:\s*\1){25}\s*|\s{25})\Z")
@@ -54,6 +54,7 @@ def _message(message: Message) -> Json:
     return without_unset(
         role=message.role,
         content=message.text,
+        thinking=(message.original or {}).get("thinking"),
         tool_calls=calls or None,
         tool_call_id=message.tool_call_id,
     )
@@ -65,11 +66,13 @@ def read(response: Json) -> Completion:
         raise Transient("Ollama stopped in the middle of its answer")
     message = response["message"]
     text, reasoning = split_reasoning(message.get("content"), message.get("thinking"))
-    usage = Usage(int(response.get("prompt_eval_count", 0)), int(response.get("eval_count", 0)))
+    usage = read_tokens(response.get("prompt_eval_count", 0), response.get("eval_count", 0))
+    stop = read_stop(response.get("done_reason")) if done else Stop.TRUNCATED
     return Completion(
         text=text,
         reasoning=reasoning,
-        stop=Stop.TRUNCATED if not done or response.get("done_reason") == "length" else Stop.DONE,
+        stop=stop or Stop.DONE,
+        stop_unknown=stop is None,
         tool_calls=[
             ToolCall(
                 call.get("id") or f"call_{number}",
@@ -81,6 +84,7 @@ def read(response: Json) -> Completion:
         logprobs=read_logprobs(response.get("logprobs")),
         usage=usage if done else None,
         model=response.get("model"),
+        original=message,
     )
 
 
@@ -90,12 +94,15 @@ check = _API.check
 
 @asynccontextmanager
 async def connect(settings: Ollama) -> AsyncIterator[Send]:
+    options = (settings.extra or {}).get("options")
+    context = read_amount(options.get("num_ctx")) if isinstance(options, dict) else None
     async with _API.connect(settings) as send:
 
         async def send_whole(request: Request) -> Json:
             response = await send(request)
             # A server too old to know `truncate` cuts the prompt to fit and says nothing.
-            if response.get("prompt_eval_count", 0) >= settings.context - 1:
+            tokens_read = read_amount(response.get("prompt_eval_count")) or 0
+            if tokens_read >= (context or settings.context) - 1:
                 return {"declined": Stop.TOO_LONG.value, "body": response}
             return response
 

@@ -1,6 +1,6 @@
 """OpenAI's chat completions, and the servers that imitate them."""
 
-from secgauge.providers.failures import Transient
+from secgauge.providers.failures import Transient, read_stop
 from secgauge.providers.http import Api
 from secgauge.providers.logprobs import read_logprobs
 from secgauge.providers.messages import (
@@ -15,8 +15,10 @@ from secgauge.providers.messages import (
 )
 from secgauge.providers.reasoning import split_reasoning
 from secgauge.providers.settings import OpenAI
+from secgauge.providers.usage import read_amount, read_tokens
 
-_STOPS = {"length": Stop.TRUNCATED, "content_filter": Stop.REFUSED}
+# What DeepSeek, Gemini, OpenRouter and LiteLLM add to a turn or a tool call, and want back with it.
+_SENT_BACK = ("reasoning_content", "extra_content", "reasoning_details", "thinking_blocks")
 
 
 def _body(settings: OpenAI, request: Request) -> Json:
@@ -50,54 +52,77 @@ def tools_and_logprobs(request: Request) -> Json:
 
 
 def _message(message: Message) -> Json:
+    original = message.original or {}
     calls = [
         {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
         for c in message.tool_calls
     ]
+    for call, original_call in zip(calls, original.get("tool_calls") or (), strict=False):
+        call.update(_sent_back(original_call))
     return without_unset(
         role=message.role,
         content=message.text,
         tool_calls=calls or None,
         tool_call_id=message.tool_call_id,
+        **_sent_back(original),
     )
+
+
+def _sent_back(original: Json) -> Json:
+    return without_unset(**{key: original.get(key) for key in _SENT_BACK})
 
 
 def read(response: Json) -> Completion:
     choice = response["choices"][0]
-    if choice.get("finish_reason") in ("error", "abort") or choice.get("error"):
+    if choice.get("error"):
         raise Transient("the server gave up in the middle of its answer")
-    message = choice["message"]
+    # A filtered answer may have no message at all.
+    message = choice.get("message") or {}
+    stop = Stop.REFUSED if message.get("refusal") else read_stop(choice.get("finish_reason"))
+    if not message and stop is Stop.DONE:
+        raise Transient("the server sent a choice with no message")
     content = message.get("content") or message.get("refusal")
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part["type"] == "text")
     text, reasoning = split_reasoning(
         content, message.get("reasoning_content") or message.get("reasoning")
     )
-    stop = _STOPS.get(choice.get("finish_reason"), Stop.DONE)
+    usage = response.get("usage") or {}
     return Completion(
         text=text,
         reasoning=reasoning,
-        stop=Stop.REFUSED if message.get("refusal") else stop,
+        stop=stop or Stop.DONE,
+        stop_unknown=stop is None,
         tool_calls=[
             ToolCall(call["id"], call["function"]["name"], call["function"]["arguments"])
             for call in message.get("tool_calls") or ()
         ],
         logprobs=read_logprobs((choice.get("logprobs") or {}).get("content")),
-        usage=_usage(response.get("usage") or {}),
+        usage=_usage(usage),
+        cost_usd=_cost(usage),
         model=response.get("model"),
+        original=message,
     )
 
 
 def _usage(usage: Json) -> Usage | None:
-    if usage.get("prompt_tokens") is None or usage.get("completion_tokens") is None:
-        return None
-    cache = usage.get("prompt_tokens_details") or {}
-    return Usage(
-        input=int(usage["prompt_tokens"]),
-        output=int(usage["completion_tokens"]),
-        cache_read=int(cache.get("cached_tokens") or 0),
-        cache_write=int(cache.get("cache_write_tokens") or 0),
+    prompt, output, total = (
+        read_amount(usage.get(f"{name}_tokens")) for name in ("prompt", "completion", "total")
     )
+    if prompt is not None and total is not None:
+        # xAI and Gemini count reasoning in the total alone, and bill it as output.
+        output = max(output or 0, total - prompt)
+    cache = usage.get("prompt_tokens_details") or {}
+    return read_tokens(prompt, output, cache.get("cached_tokens"), cache.get("cache_write_tokens"))
+
+
+def _cost(usage: Json) -> float | None:
+    """OpenRouter's charge. With the user's own vendor key, the vendor's charge comes on top."""
+    cost = read_amount(usage.get("cost"))
+    if cost is None or not usage.get("is_byok"):
+        return cost
+    upstream = read_amount((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+    return None if upstream is None else cost + upstream
 
 
 def listed_models(listing: Json) -> list[str]:

@@ -49,7 +49,8 @@ class Model(Asked):
     structured: bool = True
     concurrency: Annotated[int, Field(ge=1, le=4096)] = 8
     requests_per_minute: PositiveFloat | None = None
-    timeout: PositiveFloat = 300
+    timeout: PositiveFloat = 600
+    """Seconds to wait for one call. The default is that of OpenAI's and Anthropic's SDKs."""
     retries: NonNegativeInt = 6
     budget_usd: NonNegativeFloat | None = None
 
@@ -88,7 +89,7 @@ class Sampled(Model):
     top_p: Annotated[float, Field(ge=0, le=1)] | None = None
     max_tokens: PositiveInt | None = None
     extra: dict[str, JsonValue] | None = None
-    """Further fields of the request, sent as they are."""
+    """Further fields of the request. A nested one is merged with the fields already there."""
 
     def output_limit(self) -> int | None:
         return self.max_tokens
@@ -207,6 +208,8 @@ class ClaudeCli(Model):
 class Command(Sampled, Program):
     kind: Literal["command"]
     concurrency: Annotated[int, Field(ge=1, le=4096)] = 1
+    reads_system: bool | None = None
+    """Whether the adapter reads a request's `system`. If not, the first message repeats it."""
 
     main_setting = "command"
 

@@ -1,19 +1,18 @@
 """TypeSafe's System One API, and the hosts that imitate it: a probability for each question."""
 
 import json
-import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from secgauge.core.errors import BadInput
 from secgauge.providers import Send
 from secgauge.providers.http import key_for, posting
-from secgauge.providers.messages import Completion, Json, Request, Stop, Usage
+from secgauge.providers.messages import Completion, Json, Request, Stop
 from secgauge.providers.settings import SystemOne
+from secgauge.providers.usage import read_amount, read_tokens
 
 # Code takes fewer, so only what is sure to be too long is withheld. The host judges the rest.
 _BYTES_PER_TOKEN = 4
-_ABOUT_SIZE = re.compile(r"too[ _](long|large|big|many)|exceed|at most \d+|\btokens\b")
 
 
 def _body(settings: SystemOne, request: Request) -> Json:
@@ -24,15 +23,10 @@ def _body(settings: SystemOne, request: Request) -> Json:
     return {"model": settings.model, "state": request.state, "questions": questions}
 
 
-def _declines(request: Request, status: int, text: str) -> Stop | None:
-    about_size = _ABOUT_SIZE.search(text) and not re.search(r"quota|credit|rate[ _]limit", text)
-    return Stop.TOO_LONG if status in (400, 422) and about_size else None
-
-
 @asynccontextmanager
 async def connect(settings: SystemOne) -> AsyncIterator[Send]:
     path = "/systemone" if settings.url.endswith("/v1") else "/v1/systemone"
-    async with posting(settings, path, _body, declines=_declines) as send:
+    async with posting(settings, path, _body) as send:
 
         async def send_whole(request: Request) -> Json:
             if not request.questions:
@@ -50,9 +44,10 @@ def read(response: Json) -> Completion:
     usage = response.get("usage") or {}
     return Completion(
         text=json.dumps({name: each["noul"] for name, each in response["answers"].items()}),
-        usage=Usage(int(usage["input_tokens"]), int(usage.get("output_tokens") or 0))
-        if "input_tokens" in usage
-        else None,
+        # The API has no stop reason, so an answer with no probability in it is a fault.
+        stop_unknown=True,
+        usage=read_tokens(usage.get("input_tokens"), usage.get("output_tokens") or 0),
+        cost_usd=read_amount(usage.get("cost")),
         model=response.get("model"),
     )
 

@@ -39,17 +39,28 @@ class Spending:
 
 
 class Budget:
-    """Sets aside the most that a call can cost before it starts, so the limit is never passed."""
+    """Sets aside the most that a call can cost before it starts, to stay under the limit.
+
+    Some servers bill reasoning beyond `max_tokens`. So the first call goes alone, and the longest
+    output so far takes the place of `max_tokens` if it is longer.
+    """
 
     def __init__(self, settings: Model, spending: Spending) -> None:
         self._settings, self._spending = settings, spending
         self._in_flight: list[float] = []
         self._settled = asyncio.Condition()
+        self._longest_output: int | None = None
 
-    def _worst_case(self, request: Request) -> float:
-        price, output = self._settings.price, self._settings.output_limit()
-        if price is None or output is None:
-            return 0.0
+    def observe(self, usage: Usage | None) -> None:
+        """Take note of an answered call's output."""
+        self._longest_output = max(self._longest_output or 0, usage.output if usage else 0)
+
+    def worst_case(self, request: Request) -> float | None:
+        """The most that a call can cost. None without a price and a limit on output."""
+        price, limit = self._settings.price, self._settings.output_limit()
+        if price is None or limit is None:
+            return None
+        output = max(limit, self._longest_output or 0)
         # No token is shorter than a byte.
         tokens = request_bytes(request) + _TEMPLATE_TOKENS
         return max(price_of(Usage(tokens, output, 0, written), price) for written in (0, tokens))
@@ -61,9 +72,12 @@ class Budget:
         if limit is None:
             yield [0.0]
             return
-        most = self._worst_case(request)
         async with self._settled:
-            while self._spending.usd + sum(self._in_flight) + most > limit:
+            while True:
+                most = self.worst_case(request) or 0.0
+                awaits_first = self._in_flight and self._longest_output is None
+                if self._spending.usd + sum(self._in_flight) + most <= limit and not awaits_first:
+                    break
                 if not self._in_flight:
                     raise Incomplete(
                         f"another call could pass `budget_usd` (${self._spending.usd:.4f} of "

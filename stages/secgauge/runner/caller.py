@@ -1,13 +1,16 @@
 """Making paid calls: the rate limit, timeouts, retries, and stopping when they cannot help."""
 
 import asyncio
+import json
 import random
+import re
 import time
 from contextlib import AsyncExitStack, suppress
 from typing import TYPE_CHECKING
 
 from secgauge import providers
 from secgauge.core.errors import Incomplete, SecgaugeError
+from secgauge.core.status import Status
 from secgauge.providers.failures import Transient
 from secgauge.providers.messages import Completion, Json, Request
 from secgauge.providers.settings import Model
@@ -19,10 +22,15 @@ if TYPE_CHECKING:
 
 _LONGEST_WAIT = 120
 _FAILURES_IN_A_ROW = 5
+_MOST_TIMEOUTS = 2
 
 
 class LeftOpen(Exception):
     """This call has no answer. `Caller.failure` says why."""
+
+
+class _TimedOut(Transient):
+    """The server may still finish this call and bill it."""
 
 
 class Caller:
@@ -64,11 +72,19 @@ class Caller:
         return result
 
     async def _retry(self, request: Request, first: Transient) -> tuple[Json, Completion, int]:
-        """Apart from the first attempt, to which setting tenacity up would add a fifth."""
-        from tenacity import AsyncRetrying, retry_if_exception_type
+        """Retry a failed call. The first attempt skips tenacity, which adds 20% to its CPU time."""
+        from tenacity import AsyncRetrying, retry_if_exception
+
+        timeouts = 0
+
+        def worth_retrying(error: BaseException) -> bool:
+            nonlocal timeouts
+            if isinstance(error, _TimedOut):
+                timeouts += 1
+            return isinstance(error, Transient) and timeouts < _MOST_TIMEOUTS
 
         retrying = AsyncRetrying(
-            retry=retry_if_exception_type(Transient),
+            retry=retry_if_exception(worth_retrying),
             stop=self._give_up,
             wait=_delay,
             sleep=self._pause,
@@ -103,14 +119,20 @@ class Caller:
                     response = await send(request)
             except TimeoutError:
                 # The server may finish and bill the call, so its worst case stays charged.
-                raise Transient(
+                self._progress.lost(self._budget.worst_case(request))
+                raise _TimedOut(
                     f"no answer within the `timeout` of {settings.timeout:g} s"
                 ) from None
             except Transient:
                 charge[0] = 0.0
                 raise
             latency_ms = round((time.perf_counter() - start) * 1000)
-            completion = _read(settings.kind, response)
+            try:
+                completion = read_response(settings.kind, response, request)
+            except Transient:
+                self._progress.lost(self._budget.worst_case(request))
+                raise
+            self._budget.observe(completion.usage)
             if (cost := cost_of(completion, settings.price)) is not None:
                 charge[0] = cost
         self._progress.called(cost)
@@ -131,11 +153,32 @@ class Caller:
             await self._pause(slot - now)
 
 
-def _read(kind: str, response: Json) -> Completion:
+def read_response(kind: str, response: Json, request: Request) -> Completion:
+    """Read a response, fresh or stored. Raises `Transient` if it shows a fault and no result.
+
+    This adds the one check that a provider cannot make: that an answer whose stop reason is
+    unknown can be parsed.
+    """
+    completion = providers.read(kind, response, request)
+    if completion.stop_unknown and not _is_whole(completion, request):
+        raise Transient("the answer cannot be parsed, and its stop reason is missing or unknown")
+    return completion
+
+
+def _is_whole(completion: Completion, request: Request) -> bool:
+    # Imported here, because both modules import this one.
+    from secgauge.runner.replies import read_reply
+    from secgauge.runner.session import Answer
+
+    if keys := (request.schema or {}).get("properties") or request.questions:
+        return read_reply(Answer(completion, 0, None), keys)[0] is Status.OK
     try:
-        return providers.read(kind, response)
-    except (LookupError, TypeError, ValueError, AttributeError) as error:
-        raise Transient(f"the response is not in the shape of `{kind}` ({error!r})") from None
+        for call in completion.tool_calls:
+            json.loads(call.arguments or "{}")
+    except (ValueError, RecursionError):
+        return False
+    # Prose has no form to check, except that it closes each block of code.
+    return len(re.findall(r"^[ \t]*```[^`\n]*`*$", completion.text, re.MULTILINE)) % 2 == 0
 
 
 def _delay(state: "RetryCallState") -> float:

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
-from secgauge import providers
 from secgauge.core.digest import digest, short
 from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
 from secgauge.core.settings import kinds
+from secgauge.providers.failures import Transient
 from secgauge.providers.messages import Completion, Json, Request, storable
 from secgauge.providers.settings import Asked, Model, ModelKind, Recorded
 from secgauge.runner.budget import Budget, Spending, cost_of
-from secgauge.runner.caller import Caller, LeftOpen
+from secgauge.runner.caller import Caller, LeftOpen, read_response
 from secgauge.runner.journal import Export, Journal, encode, read_export
 from secgauge.runner.progress import Progress, Watch
 
@@ -116,7 +116,7 @@ class Session:
         key = digest([self._system, request.as_json(), repeat, attempt])
         while key in self._in_flight:
             await self._in_flight[key].wait()
-        if key in self.answers or self._recall(key):
+        if key in self.answers or self._recall(key, request):
             return self.answers[key]
         if self._caller is None:
             self.lacking[key] = request
@@ -154,14 +154,14 @@ class Session:
         self._caller.halt(cause)
         raise LeftOpen
 
-    def _recall(self, key: str) -> bool:
+    def _recall(self, key: str, request: Request) -> bool:
         if key not in self._stored:
             return False
         try:
             entry = json.loads(self._stored[key])
-            completion = providers.read(self.identity["kind"], entry["response"])
-        except (ValueError, LookupError, TypeError):
-            # A damaged line is an answer that was lost, like a torn one.
+            completion = read_response(self.identity["kind"], entry["response"], request)
+        except (ValueError, LookupError, TypeError, Transient):
+            # A damaged line, or a fault that was once stored as a result, is no answer.
             return False
         self._keep(key, self._stored[key], completion, entry["latency_ms"])
         return True

@@ -66,7 +66,7 @@ class Talker:
             if (made := await self._call_all(said.tool_calls, request, repeat)) is None:
                 return replace(talk, stop=None)
             talk.calls += made
-            turn = Message("assistant", said.text, said.tool_calls)
+            turn = Message("assistant", said.text, said.tool_calls, original=said.original)
             results = [Message("tool", call.result or "", tool_call_id=call.id) for call in made]
             request = replace(request, messages=[*request.messages, turn, *results])
         return replace(talk, stop=Stop.TRUNCATED)

@@ -14,22 +14,26 @@ from mcp.server.stdio import stdio_server
 from pydantic import TypeAdapter
 
 from secgauge.core.errors import SecgaugeError
+from secgauge.providers.tool_names import safe_name
 from secgauge.tracks.prevention.settings import ToolKind
 from secgauge.tracks.prevention.toolbox import Toolbox, open_toolbox
 
 
 async def _serve(toolbox: Toolbox) -> None:
+    by_name = {safe_name(tool.name): tool for tool in toolbox.tools}
+
     async def list_tools(context: Any, params: Any) -> types.ListToolsResult:
         tools = [
-            types.Tool(name=each.name, description=each.description, input_schema=each.parameters)
-            for each in toolbox.tools
+            types.Tool(name=name, description=each.description, input_schema=each.parameters)
+            for name, each in by_name.items()
         ]
         return types.ListToolsResult(tools=tools)
 
     async def call_tool(context: Any, params: types.CallToolRequestParams) -> types.CallToolResult:
+        name = by_name[params.name].name if params.name in by_name else params.name
         # `is_error` is kept for the tool's own failure, which must leave the case open.
         try:
-            text = await anyio.to_thread.run_sync(toolbox.run, params.name, params.arguments or {})
+            text = await anyio.to_thread.run_sync(toolbox.run, name, params.arguments or {})
         except SecgaugeError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
         return types.CallToolResult(content=[types.TextContent(text=text)])
