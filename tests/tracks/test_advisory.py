@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 
 from secgauge.tracks.advisory import truth
-from secgauge.tracks.advisory.cases import stated_rating
+from secgauge.tracks.advisory.cases import Advisory, stated_rating
 from tests.support.cli import ask, run
 from tests.support.files import CLASSES, advisories, advisory, jsonl
 from tests.support.server import chat, triage
@@ -162,10 +162,42 @@ def test_wrong_answers_are_sorted_into_failure_modes_and_slices():
         (["1:1.0.2o-4.el8"], "1:1.0.2o-3.el8", "AlmaLinux", "patch"),
         (["1.2.3.5", "1.3.0.0"], "1.2.3.4", None, "patch"),
         (["5.1.0.Final"], "5.0.9.Final", "Maven", "minor"),
+        *(
+            (["3.1-2+deb12u10", "4.0-1"], "3.1-2+deb12u9", name, "patch")
+            for name in ("Debian:12", "debian 12", "deb", "Ubuntu:Pro:22.04:LTS", None)
+        ),
+        *(
+            (["3.1.0-r10", "4.0.0-r0"], "3.1.0-r9", name, "patch")
+            for name in ("Alpine:v3.19", "alpine-3.19", "Wolfi", "apk")
+        ),
+        *(
+            (["3.1.0.post1", "4.0"], "3.1.0", name, "patch")
+            for name in ("pip", " Python ", "pkg:pypi")
+        ),
+        (["3.1-10.el9", "4.0-1.el9"], "3.1-9.el9", "Red Hat Enterprise Linux 9", "patch"),
+        (["2.4.6-p10", "2.5.0"], "2.4.6", "composer", "patch"),
+        (["2.4.6.10", "2.5.0"], "2.4.6.9", "Packagist", "patch"),
+        (["2!3.1"], "2!3.0", "PyPI", "minor"),
+        (["0"], None, None, None),
+        (["4e7d0df9093"], None, "PyPI", None),
+        (["999.0.0"], "1.0.0", "npm", None),
+        (["0.0.0-20230102030405-abcdef123456"], None, "Go", None),
+        (["v8.0.0-20230102030405-abcdef123456+incompatible"], None, None, None),
+        (["0.0.0-20230102030405-abcdef123456", "1.4.0"], None, "Go", "minor"),
+        (["1.2.4-0.20230102030405-abcdef123456", "2.0.0"], None, "Go", None),
+        (["1.2.4-0.20230102030405-abcdef123456", "2.0.0"], "1.2.3", "Go", None),
+        (["0.7.1-0"], None, "cargo", None),
+        (["0.7.1-0"], None, "Debian", "patch"),
     ],
 )
 def test_the_action_follows_from_the_versions(fixed, installed, ecosystem, action):
     assert truth.action(fixed, installed, ecosystem) == action
+
+
+def test_a_package_name_follows_its_ecosystem_however_that_is_spelt():
+    row = Advisory("A", "text", [("Tar_Foo", "pip")], None, None, []).row()
+    assert row["packages"] == [{"name": "Tar_Foo", "ecosystem": "PyPI"}]
+    assert row["ecosystem"] == "pip"
 
 
 @pytest.mark.parametrize(

@@ -54,13 +54,13 @@ def read_bytes(path: Path) -> bytes:
 
 
 def files_in(path: Path, *suffixes: str) -> list[Path]:
-    """`path` itself if it is no folder, else the visible files below it with these suffixes."""
+    """`path` itself if it is no folder, else its visible files: all, or those with `suffixes`."""
     if not path.is_dir():
         return [path]
     return sorted(
         found
         for found in path.rglob("*")
-        if found.suffix.lower() in suffixes
+        if (not suffixes or found.suffix.lower() in suffixes)
         and found.is_file()
         and not any(part.startswith(".") for part in found.relative_to(path).parts)
     )

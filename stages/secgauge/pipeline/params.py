@@ -1,36 +1,16 @@
 """Reading params.yaml."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-
-from ruamel.yaml import YAML
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from secgauge import tracks
 from secgauge.core.errors import BadInput, suggest
 from secgauge.core.files import read_text
 from secgauge.core.validation import validate
+from secgauge.core.yaml_text import read_yaml as read_yaml
 from secgauge.tracks.settings import TrackSettings
 
 PARAMS = Path("params.yaml")
-
-
-def read_yaml(text: str, name: object) -> Any:
-    """By YAML 1.2, as DVC reads it."""
-    try:
-        return YAML(typ="safe").load(text)
-    except MarkedYAMLError as error:
-        line = error.problem_mark.line + 1
-        problem = str(error.problem).partition(" with value")[0]
-        tabbed = re.match(rf"(?:.*\n){{{line - 1}}} *\t", text)
-        remedy = "indent with spaces, not tabs" if tabbed else "correct it"
-        if problem == "found unexpected ':'":
-            remedy = "write a value that holds a colon on a line of its own, without braces"
-        raise BadInput(f"{name}, line {line}: not valid YAML ({problem}); {remedy}") from None
-    except (YAMLError, ValueError, RecursionError) as error:
-        raise BadInput(f"{name}: not valid YAML ({error}); correct it") from None
 
 
 def load_params(names: Sequence[str] = tracks.TRACKS) -> dict[str, TrackSettings]:

@@ -8,18 +8,9 @@ import pyarrow as pa
 
 from secgauge.core.tables import Row, Schema
 from secgauge.core.validation import fold
+from secgauge.tracks.advisory.ecosystems import ecosystem_of
 
 LONG_TEXT = 2000
-
-# As OSV spells them, so that `pypi` and `PyPI` are one slice.
-_ECOSYSTEMS = {
-    fold(name): name
-    for name in (
-        *("npm", "PyPI", "Maven", "Go", "crates.io", "RubyGems", "NuGet", "Packagist", "Pub"),
-        *("Hex", "CRAN", "Hackage", "SwiftURL", "GitHub Actions", "Alpine", "Debian", "Ubuntu"),
-        *("AlmaLinux", "Red Hat", "Rocky Linux", "SUSE", "openSUSE"),
-    )
-}
 
 CASES = Schema(
     "advisory/cases",
@@ -67,10 +58,7 @@ class Advisory:
 
     def row(self) -> Row:
         text = self.description.lower()
-        spelt = {
-            (name, system and _ECOSYSTEMS.get(fold(system), system))
-            for name, system in self.packages
-        }
+        spelt = {(name, ecosystem_of(system) or system) for name, system in self.packages}
         packages = sorted(spelt, key=str)
         fixed = sorted(set(self.fixed))
         spots = [spot for version in fixed if (spot := _find(_upstream(version), text)) >= 0]
@@ -83,13 +71,19 @@ class Advisory:
             "severity": self.severity,
             "action": self.action,
             "fixed": fixed,
-            "ecosystem": min((system for _, system in packages if system), default=None),
+            "ecosystem": min((_slice(each) for _, each in self.packages if each), default=None),
             "year": year_of(self.published or ""),
             "stated_rating": stated_rating(text),
             "package_in_text": any(_find(name, text) >= 0 for name, _ in packages),
             "fix_in_text": bool(spots),
             "fix_buried": len(text) >= LONG_TEXT and 0.2 <= min(spots or [0]) / len(text) <= 0.8,
         }
+
+
+def _slice(ecosystem: str) -> str:
+    """`pypi` and `PyPI` are one slice, while `Debian:11` stays as it was given, for `only`."""
+    name = ecosystem_of(ecosystem)
+    return name if name and fold(name) == fold(ecosystem) else ecosystem
 
 
 def year_of(date: str) -> str | None:

@@ -4,7 +4,7 @@ import polars as pl
 
 _CASE_MATTERS = [
     *("npm", "maven", "go", "rubygems", "cran", "hackage"),
-    *("almalinux", "red hat", "rocky linux", "suse", "opensuse"),
+    *("almalinux", "red hat", "rocky linux", "suse", "opensuse", "rpm"),
 ]
 _SHORTEST_NEAR_MISS = 3
 

@@ -3,13 +3,14 @@
 import logging
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from secgauge.core.archives import json_records
 from secgauge.core.errors import BadInput
 from secgauge.core.records import Filled, Placed, Record
-from secgauge.core.validation import validate
+from secgauge.core.validation import fold, validate
 from secgauge.tracks.advisory import truth
 from secgauge.tracks.advisory.cases import RATINGS, Advisory
 
@@ -49,6 +50,10 @@ class _Rated(Record):
         # Some publishers put a number or a vector here.
         return (word for word in words if word.isalpha() and word not in _NO_RATING)
 
+    def is_unmaintained(self) -> bool:
+        """RustSec's notice of an abandoned crate, whose `fixed` only closes the range."""
+        return (self.database_specific or {}).get("informational") == "unmaintained"
+
     def vectors(self) -> list[str]:
         return [score.score for score in self.severity or ()]
 
@@ -60,6 +65,7 @@ class _Affected(_Rated):
 
 class _Osv(_Rated):
     id: Filled
+    aliases: list[str] | None = None
     summary: str | None = None
     details: str | None = None
     published: str | None = None
@@ -68,18 +74,30 @@ class _Osv(_Rated):
 
 
 def read_osv(path: Path) -> Iterator[Placed[Advisory]]:
+    """A case for each record. Records that share an alias are one cluster, named by the first."""
+    from networkx.utils import UnionFind
+
     withdrawn = wordless = 0
+    advisories: list[Placed[Advisory]] = []
+    twins = UnionFind()
     for where, value in json_records(path):
         record = validate(_Osv, value, where)
         if record.withdrawn:
             withdrawn += 1
-        elif (advisory := _advisory(record, where)).description:
-            yield where, advisory
+            continue
+        twins.union(*filter(None, map(fold, [record.id, *(record.aliases or ())])))
+        if (advisory := _advisory(record, where)).description:
+            advisories.append((where, advisory))
         else:
             wordless += 1
     for number, why in ((withdrawn, "withdrawn"), (wordless, "having no text")):
         if number:
             log.warning("%s: records left out as %s: %d", path, why, number)
+    clusters: dict[str, str] = {}
+    for name in sorted(advisory.id for _, advisory in advisories):
+        clusters.setdefault(twins[fold(name)], name)
+    for where, advisory in advisories:
+        yield where, replace(advisory, cluster=clusters[twins[fold(advisory.id)]])
 
 
 def _advisory(record: _Osv, where: str) -> Advisory:
@@ -104,6 +122,7 @@ def _advisory(record: _Osv, where: str) -> Advisory:
         for span in each.ranges or ()
         for event in span.events
         if span.type != "GIT" and event.get("fixed")
+        if not (record.is_unmaintained() or each.is_unmaintained())
     ]
     packages = [each.package for each in affected if each.package]
     return Advisory(
@@ -111,7 +130,7 @@ def _advisory(record: _Osv, where: str) -> Advisory:
         description=f"{summary.strip()}\n\n{(record.details or '').strip()}".strip(),
         packages=[(package.name, package.ecosystem.partition(":")[0]) for package in packages],
         severity=severity,
-        action=truth.action(fixed, None, None),
+        action=truth.action(fixed, None, packages[0].ecosystem if packages else None),
         fixed=fixed,
         published=record.published,
     )

@@ -5,27 +5,32 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Literal, get_args
 
+from secgauge.tracks.advisory.ecosystems import ecosystem_of, version_order
+
 Action = Literal["patch", "minor", "major"]
 ACTIONS: tuple[Action, ...] = get_args(Action)
 
-_RELEASE = re.compile(r"(?:\d+:)?[vV]?(\d{1,18}(?:\.\d{1,18})*)")
-_VERSION_CLASSES = {
-    "pypi": "PypiVersion",
-    "maven": "MavenVersion",
-    "nuget": "NugetVersion",
-    "rubygems": "RubygemsVersion",
-    "packagist": "ComposerVersion",
-    "go": "GolangVersion",
-    "alpine": "AlpineLinuxVersion",
-    **dict.fromkeys(("debian", "ubuntu"), "DebianVersion"),
-    **dict.fromkeys(("almalinux", "red hat", "rocky linux", "suse", "opensuse"), "RpmVersion"),
-}
+_RELEASE = re.compile(r"(?:\d+[:!])?[vV]?(\d{1,18}(?:\.\d{1,18})*)")
+_COMMIT = re.compile(r"[0-9a-f]{40}|(?=.*[a-f])[0-9a-f]{7,64}")
+_GO_PSEUDO_VERSION = re.compile(r"[-.]\d{14}-[0-9a-f]{7,}(\+incompatible)?$")
+_NEVER = re.compile(r"9{3,}\b|99\.99\b")
 
 
 def release(version: str) -> tuple[int, ...]:
     """A version's leading numbers, without its epoch. Empty for a commit or a code name."""
-    found = None if re.fullmatch(r"[0-9a-f]{40}", version) else _RELEASE.match(version)
+    found = None if _COMMIT.fullmatch(version) else _RELEASE.match(version)
     return tuple(map(int, found[1].split("."))) if found else ()
+
+
+def is_placeholder(version: str, ecosystem: str | None) -> bool:
+    """Whether `version` stands where a fixed version should, but names no release."""
+    # RustSec writes "anything above 0.4.2" as 0.4.3-0, SemVer's lowest such version.
+    bound = version.endswith("-0") and ecosystem_of(ecosystem) in ("crates.io", "Go", "npm")
+    return (
+        bound
+        or not any(release(version))
+        or bool(_GO_PSEUDO_VERSION.search(version) or _NEVER.match(version))
+    )
 
 
 def shape(version: str) -> Action | None:
@@ -45,17 +50,18 @@ def distance(installed: str, fix: str) -> Action | None:
 
 def action(fixed: Sequence[str], installed: str | None, ecosystem: str | None) -> Action | None:
     """The distance to the nearest fix or, with no installed version, the fixes' common shape."""
+    real = [fix for fix in fixed if not is_placeholder(fix, ecosystem)]
+    if not real:
+        return None
+    # A placeholder such as 1.2.4-0 still shows that the 1.2 line was fixed. So it gives no action
+    # itself, and neither does a release of another shape or a farther one.
+    fixes = real + [fix for fix in fixed if any(release(fix)[1:]) and not _NEVER.match(fix)]
     if installed is None:
-        shapes = set(map(shape, fixed))
+        shapes = set(map(shape, fixes))
         return shapes.pop() if len(shapes) == 1 else None
-    from univers import versions
-
-    name = _VERSION_CLASSES.get((ecosystem or "").lower())
-    # RPM's order takes any dotted version, which SemVer's does not.
-    plain = all(len(release(version)) <= 3 for version in (installed, *fixed))
-    version = getattr(versions, name or ("SemverVersion" if plain else "RpmVersion"))
-    later = [fix for fix in fixed if version(fix) > version(installed)]
-    return distance(installed, min(later, key=version)) if later else None
+    order = version_order(ecosystem, [installed, *fixes])
+    nearest = min((fix for fix in fixes if order(fix) > order(installed)), key=order, default=None)
+    return distance(installed, nearest) if nearest and nearest in real else None
 
 
 def cvss_rating(vectors: Sequence[str]) -> str | None:
