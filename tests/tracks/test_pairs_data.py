@@ -156,3 +156,102 @@ def test_mistakes_in_predictions(said, words):
 def test_predictions_for_other_pairs():
     said = write("said.jsonl", json.dumps({"id": "x", "side": "after", "score": 1}))
     assert "none of the dataset's ids" in run("pairs", pairs(1), f"predictions:{said}").error()
+
+
+def with_column(name, values):
+    rows = [{"before": f"a{n}", "after": f"b{n}", name: it} for n, it in enumerate(values)]
+    pl.DataFrame(rows).write_csv("p.csv")
+    return "p.csv"
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "faulty"),
+    [
+        ("vul", [1, 0, 0], [True, False, False]),
+        ("target", [0, 0], [False, False]),
+        ("is_vulnerable", [False, True], [False, True]),
+        ("y", [1.0, -1.0], [True, False]),
+        ("kind", ["Vulnerable", "not vulnerable"], [True, False]),
+        ("anfaellig", ["yes", "no"], [True, False]),
+    ],
+)
+def test_one_label_for_the_pair_is_noticed_and_read(name, values, faulty):
+    data = with_column(name, values)
+    message = run("pairs", data, "shorter", language="c").error()
+    assert f"set `fields.label` to {name}" in message
+    found = cases(data, language="c", fields__label=name)
+    assert found.select("before_label", "after_label").rows() == [(it, False) for it in faulty]
+    assert cases(data, language="c", all_fixes="true")["before_label"].all()
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [("target", ["x86", "arm"]), ("vul", [1, 1]), ("idx", [0, 1]), ("hunks", [0, 1, 2])],
+)
+def test_other_columns_are_no_labels(name, values):
+    assert cases(with_column(name, values), language="c")["before_label"].all()
+
+
+def test_an_empty_label_for_the_pair_is_an_error():
+    done = run("pairs", with_column("vul", [1, None]), "shorter", language="c", fields__label="vul")
+    assert "line 3: vul: empty" in done.error()
+
+
+def test_the_language_setting_fills_in_where_a_pair_does_not_tell():
+    own = [{"language": "go"}, {"path": "a.rs"}, {}]
+    data = jsonl("p.jsonl", [{"before": "a", "after": "b"} | each for each in own])
+    assert cases(data, language="C++")["language"].to_list() == ["go", "rust", "cpp"]
+
+
+def side(name, target, commit="c1", **more):
+    return {
+        "project": "shop",
+        "commit_id": commit,
+        "target": target,
+        "func": f"int {name}(void) {{ return {target}; }}",
+        "file_name": "None",
+        "cwe": ["CWE-125"],
+    } | more
+
+
+def sources(*names):
+    return [(side(name, 1)["func"], side(name, 0)["func"]) for name in names]
+
+
+def test_neighbouring_rows_are_a_pair():
+    rows = [side("f", 1), side("f", 0, "c2"), side("g", 0), side("g", 1)]
+    pl.DataFrame(rows).write_parquet("p.parquet")
+    pl.DataFrame([row | {"cwe": str(row["cwe"])} for row in rows]).write_csv("p.csv")
+    for data in (jsonl("p.jsonl", rows), "p.parquet", "p.csv"):
+        found = cases(data, language="c")
+        assert found.select("before", "after").rows() == sources("f", "g")
+        shared = found.select("domain", "cluster", "path", "cwe", "before_label", "after_label")
+        assert shared.rows() == [("security", "shop", None, ["CWE-125"], True, False)] * 2
+
+
+def test_an_unpaired_file_gives_its_pairs_and_counts_the_rest():
+    rows = [side("f", 1), side("g", 0), side("h", 1), side("h", 0, "c2"), side("i", 0)]
+    done = run("pairs", jsonl("p.jsonl", [*rows, side("f", 0)]), "shorter", language="c")
+    assert done.table("cases").select("before", "after").rows() == sources("f")
+    assert "4 of 6, of which 1 faulty; the first is at p.jsonl, line 2" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ([side("f", 1), side("g", 0, "c2")], "no two rows are one method"),
+        ([side("f", 1), side("f", None)], "line 2: label: missing"),
+        ([side("f", 1, split="public"), side("f", 0, split="private")], "split: differs"),
+    ],
+)
+def test_mistakes_in_rows_of_one_side(rows, words):
+    assert words in run("pairs", jsonl("p.jsonl", rows), "shorter", language="c").error()
+
+
+def test_rows_with_one_id_are_a_pair():
+    rows = "pair_id,side,code,bad\nx,after,x2,0\ny,before,y1,0\nx,before,x1,0\ny,after,y2,1"
+    found = cases(write("p.csv", rows), language="c", fields="{source: code, label: bad}")
+    assert found.select("case_id", "before", "after", "before_label", "after_label").rows() == [
+        ("x", "x1", "x2", False, False),
+        ("y", "y1", "y2", False, True),
+    ]

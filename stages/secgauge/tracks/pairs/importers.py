@@ -8,20 +8,19 @@ from secgauge.core.tables import Row
 from secgauge.tracks.pairs import splits
 from secgauge.tracks.pairs.cases import CONTEXT, SIDES
 from secgauge.tracks.pairs.languages import language_of
-from secgauge.tracks.pairs.records import PairRecord, read_pairs
+from secgauge.tracks.pairs.reading import read_pairs
+from secgauge.tracks.pairs.records import PairRecord
 from secgauge.tracks.pairs.settings import Pairs, PairsSettings
 from secgauge.tracks.pairs.sven import read_sven
 
 
 def read(dataset: Pairs, settings: PairsSettings) -> list[Placed[Row]]:
     path = dataset.path
-    records = list(
-        read_sven(path) if dataset.format == "sven" else read_pairs(path, dataset.fields)
-    )
+    records = list(read_sven(path) if dataset.format == "sven" else read_pairs(dataset))
     if not records:
         return []
     domain = _domain(dataset, [record for _, record in records])
-    rows = list(unique(_cases(records, domain), lambda row: row["case_id"]))
+    rows = list(unique(_cases(records, domain, dataset.language), lambda row: row["case_id"]))
     # Split before any pair is left out, so that a repository has one side in every domain.
     chosen = [each for each in splits.choose(rows, dataset) if each[1]["domain"] == domain]
     if not chosen:
@@ -46,7 +45,9 @@ def _domain(dataset: Pairs, records: Sequence[PairRecord]) -> str:
     return "security" if any(record.cwe for record in records) else "bug"
 
 
-def _cases(records: Sequence[Placed[PairRecord]], domain: str) -> Iterator[Placed[Row]]:
+def _cases(
+    records: Sequence[Placed[PairRecord]], domain: str, language: str | None
+) -> Iterator[Placed[Row]]:
     labelled = any(record.label(side) is not None for _, record in records for side in SIDES)
     for number, (where, record) in enumerate(records, 1):
         name = record.id or f"pair-{number}"
@@ -56,17 +57,23 @@ def _cases(records: Sequence[Placed[PairRecord]], domain: str) -> Iterator[Place
             "repository": repository,
             "cluster": repository.removesuffix(".git") if repository else name,
             "domain": record.domain or domain,
-            "language": language_of(record.language, record.path),
+            "language": language_of(record.language, record.path) or language_of(language, None),
         }
         if row["language"] is None:
-            raise BadInput(f"{where}: language: missing, and its `path` does not tell it; add it")
+            raise BadInput(
+                f"{where}: language: missing, and its `path` does not tell it; "
+                "add it, or give the dataset a `language`"
+            )
         if row["domain"] == "lint" and not record.rule:
             raise BadInput(f"{where}: rule: missing; a lint pair needs one, as a sentence")
         for side in SIDES:
             own = getattr(record, side)
             label = record.label(side) if labelled else side == "before"
             if label is None:
-                raise BadInput(f"{where}: {side} has no label, though others have; add it")
+                raise BadInput(
+                    f"{where}: {side} has no label, though others have; add it, "
+                    "or name one label for the whole pair in `fields.label`"
+                )
             row |= {side: own.source, f"{side}_label": label}
             context = record.model_dump(include=set(CONTEXT), exclude_none=True)
             context |= own.model_dump(include=set(CONTEXT), exclude_none=True)

@@ -30,6 +30,10 @@ Key = Literal[
     "after",
     "before_label",
     "after_label",
+    "label",
+    "source",
+    "side",
+    "commit",
     "imports",
     "callers",
     "callees",
@@ -52,6 +56,10 @@ class Pairs(Dataset):
     """Of the pairs that name none. Pairs of another domain are left out."""
     fields: dict[Key, Annotated[str, Field(min_length=1)]] = {}
     """For each of our keys, the file's own, with dots between nested ones."""
+    language: Annotated[str | None, Folded] = None
+    """Of the pairs that name none, and whose `path` does not tell it."""
+    all_fixes: bool = False
+    """Take a file without labels for fixes, even if one of its columns looks like a label."""
     split: Annotated[Split | None, Folded] = None
     private_share: Share = 0.2
     """Of the repositories, where the file gives no split."""
