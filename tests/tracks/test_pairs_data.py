@@ -255,3 +255,9 @@ def test_rows_with_one_id_are_a_pair():
         ("x", "x1", "x2", False, False),
         ("y", "y1", "y2", False, True),
     ]
+
+
+def test_a_broken_sheet_of_sides_names_its_own_fault():
+    data = write("p.csv", "func,target\na,1\nb,0,extra")
+    assert "line 3: 3 cells under 2 headings" in run("pairs", data, "shorter").error()
+    assert "in `fields`" in run("pairs", write("p.csv", "old,new\na,b"), "shorter").error()

@@ -6,6 +6,8 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
+from secgauge.core.validation import fold
+
 _FAULTY = "1 true t yes y on vulnerable vuln vul buggy bug faulty insecure unsafe bad positive"
 _CLEAN = (
     "0 -1 false f no n off safe secure benign clean fixed patched good negative "
@@ -26,7 +28,7 @@ def _meaning(value: Any) -> bool | None:
     """True for a value that says faulty, False for one that says clean, and else None."""
     if not isinstance(value, str | int | float):
         return None
-    word = str(value).strip().lower().removesuffix(".0")
+    word = fold(str(value)).removesuffix(".0")
     return _MEANINGS.get(re.sub(r"(?<=[a-z])[-_ ]", "", word) if len(word) < 20 else "")
 
 

@@ -1,7 +1,6 @@
 """Reading a user's file of pairs, under our keys or under those that `fields` names."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -50,15 +49,20 @@ def read_pairs(dataset: Pairs) -> list[Placed[PairRecord]]:
 
 
 def _rows(path: Path, fields: Mapping[str, str]) -> list[Placed[Any]]:
+    """A sheet's header row is found by its columns, which differ if it has a side a row."""
     keys = ["source"] if "source" in fields else SIDES
-    try:
-        return list(read_rows(path, [heading(fields.get(key, key)) for key in keys]))
-    except BadInput:
-        # A sheet's header row is found by its columns, which differ if it has a side a row.
-        for name in ("func", "source") if not fields.keys() & {"source", *SIDES} else ():
-            with suppress(BadInput):
-                return list(read_rows(path, [name]))
-        raise
+    headers = [[heading(fields.get(key, key)) for key in keys]]
+    if fields.keys().isdisjoint(["source", *SIDES]):
+        headers += [["func"], ["source", heading(fields.get("label", "label"))]]
+    errors = []
+    for header in headers:
+        try:
+            return list(read_rows(path, header))
+        except BadInput as error:
+            if "no header row" not in str(error):
+                raise
+            errors.append(error)
+    raise BadInput(f"{errors[0]}, or name your own columns in `fields`")
 
 
 def _has_a_side_a_row(row: Row, fields: Mapping[str, str]) -> bool:
