@@ -12,6 +12,7 @@ from typing import Any
 import polars as pl
 
 from secgauge.core.errors import BadInput, SecgaugeError
+from secgauge.pipeline.freshness import refuse_stale
 from secgauge.pipeline.revisions import Revision, Stored, fitting, run_folder
 
 __all__ = ["Result", "SecgaugeError", "load", "results"]
@@ -50,9 +51,12 @@ class Result:
 
 
 def results(rev: str | None = None, workspace: str | PathLike[str] = ".") -> list[Result]:
-    """All that were scored at a git revision or, without one, in the workspace as it is."""
+    """All results of a git revision or, without one, of the workspace, which must be up to date."""
     with chdir(workspace):
-        return [Result(each, Path.cwd()) for each in Revision(rev).results().values()]
+        known = Revision(rev).results()
+        if known and not rev:
+            refuse_stale()
+        return [Result(each, Path.cwd()) for each in known.values()]
 
 
 def load(source: str, rev: str | None = None, workspace: str | PathLike[str] = ".") -> Result:
@@ -63,6 +67,8 @@ def load(source: str, rev: str | None = None, workspace: str | PathLike[str] = "
         known = Revision(rev).results()
         fits = fitting(source, known)
         if len(fits) == 1:
+            if not rev:
+                refuse_stale([fits[0].track])
             return Result(fits[0], Path.cwd())
     names = ", ".join([each.name for each in fits] or known)
     remedy = f"use one of: {names}" if names else "run `dvc repro`, or name the `workspace`"

@@ -21,7 +21,7 @@ def report(run: Path | None, out: Path | None) -> None:
     secgauge report
     secgauge report gpt
     """
-    from secgauge.pipeline.diffing import refuse_stale
+    from secgauge.pipeline.freshness import refuse_stale
     from secgauge.pipeline.layout import REPORT
     from secgauge.pipeline.report import HTML, write_report
     from secgauge.pipeline.revisions import Revision, run_folder

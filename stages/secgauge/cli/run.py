@@ -23,12 +23,16 @@ def run(out: Path, **options: Any) -> None:
     secgauge run advisory --data all.zip --format osv --system openai:gpt-5 --out gpt
     secgauge run scanner --data secrets.jsonl --system sarif:gitleaks.sarif --out gitleaks
     """
-    settings = one_off_settings(**options)
-    load_numpy()
+    from secgauge.pipeline.freshness import replacing_results
 
-    from secgauge.cli.progress import watch
-    from secgauge.pipeline import layout, oneoff
-    from secgauge.runner.session import Runner
+    with replacing_results(out):
+        settings = one_off_settings(**options)
+        load_numpy()
 
-    runner = Runner(layout.journal_root(), options["track"], watch)
-    click.echo(oneoff.run(tracks.load(options["track"]), settings, runner, out).markdown())
+        from secgauge.cli.progress import watch
+        from secgauge.pipeline import layout, oneoff
+        from secgauge.runner.session import Runner
+
+        runner = Runner(layout.journal_root(), options["track"], watch)
+        board = oneoff.run(tracks.load(options["track"]), settings, runner, out)
+    click.echo(board.markdown())

@@ -11,8 +11,8 @@ import polars as pl
 from secgauge import tracks
 from secgauge.core.errors import BadInput
 from secgauge.core.validation import validate
-from secgauge.pipeline import lock
 from secgauge.pipeline.comparing import Side, causes, compare, outline
+from secgauge.pipeline.freshness import refuse_stale
 from secgauge.pipeline.params import PARAMS
 from secgauge.pipeline.revisions import Revision, Stored, commit_of, fitting, run_folder
 from secgauge.report.comparison import Comparison, Finding, decided
@@ -53,11 +53,6 @@ def diff(base: str, head: str | None) -> Diff:
     before, after = old.results(), new.results()
     pairs = [compared(before.get(name), after.get(name)) for name in sorted(before | after)]
     return Diff(old.name, new.name, decided(pairs), (old, new))
-
-
-def refuse_stale() -> None:
-    if stale := lock.stale_stages():
-        raise BadInput(f"the workspace has changed since {stale[0]} ran; run `dvc repro`")
 
 
 def _two_systems(base: str, head: str) -> Iterator[Comparison]:

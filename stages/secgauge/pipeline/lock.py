@@ -12,7 +12,6 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from secgauge import tracks
-from secgauge.core.errors import BadInput
 from secgauge.core.files import read_text, write_files
 from secgauge.pipeline.layout import journal_root
 from secgauge.pipeline.merges import merged_versions
@@ -110,29 +109,6 @@ class Locked:
                 md5 = self._listings[folder].get(path.as_posix())
                 return self._object(md5) if md5 else None
         return None
-
-
-def stale_stages() -> list[str]:
-    """Those whose files changed since they ran. A file that was never pulled has not changed."""
-    from dvc.exceptions import DvcException
-    from dvc.repo import Repo
-
-    try:
-        with Repo() as repo:
-            status = repo.status()
-    except DvcException as error:
-        raise BadInput(f"DVC cannot read this workspace ({error}); run `dvc status`") from None
-    return [
-        stage
-        for stage, changes in status.items()
-        for change in changes
-        if isinstance(change, dict)
-        and any(
-            how == "modified" or isinstance(how, dict)
-            for files in change.values()
-            for how in files.values()
-        )
-    ]
 
 
 def _fetch(repo: Any, md5: str) -> bytes | None:

@@ -1,17 +1,15 @@
 """One system on one dataset without DVC, through the same steps as the stages."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
-from secgauge.core.errors import BadInput
 from secgauge.core.files import json_bytes, read_text, write_files
 from secgauge.core.settings import Kind
 from secgauge.core.tables import Table
-from secgauge.pipeline import steps
+from secgauge.pipeline import preflight, steps
 from secgauge.pipeline.boards import Boards
 from secgauge.pipeline.layout import BOARD
 from secgauge.pipeline.scoring import Score, Scorer
@@ -26,7 +24,6 @@ _WRITTEN = ".written.json"
 
 def run(track: Track[Any], settings: TrackSettings, runner: Runner, out: Path) -> Scoreboard:
     """A baseline's files go to a folder of their own in `out`, which `diff` and `show` can open."""
-    _check_writable(out)
     (dataset,), system = settings.datasets.values(), settings.systems["it"]
     cases = steps.claimed(track, system, steps.prepare(track, dataset, settings), settings)
     if cases is None:
@@ -34,8 +31,11 @@ def run(track: Track[Any], settings: TrackSettings, runner: Runner, out: Path) -
     # Its controls are graded now, so that cases that cannot be scored are never paid for.
     scorer = Scorer(track, cases, settings)
     systems = {system.kind if key == "it" else key: each for key, each in settings.systems.items()}
+    runner = preflight.for_run(track, settings, cases, runner, out)
+    # A system that costs nothing goes first, so that its failure comes before any payment.
+    free_first = sorted(systems, key=lambda name: preflight.is_paid(systems[name]))
     made = {
-        name: _score(track, each, cases, scorer, settings, runner) for name, each in systems.items()
+        name: _score(track, systems[name], cases, scorer, settings, runner) for name in free_first
     }
     scores = {name: score for name, (score, _, _) in made.items()}
     frames = {name: frame for name, (_, frame, _) in made.items()}
@@ -81,10 +81,3 @@ def _score(
         files["verdicts.parquet"] = track.judging.verdicts.parquet(verdicts)
         files[f"judge.{EXPORT_SUFFIX}"] = judged.responses
     return scorer.score(predicted.table, verdicts), predicted.table.frame, files
-
-
-def _check_writable(out: Path) -> None:
-    """Before anything is paid for."""
-    nearest = next(folder for folder in (out, *out.absolute().parents) if folder.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise BadInput(f"--out: {nearest} is not a folder that can be written to; choose another")

@@ -20,6 +20,7 @@ from secgauge.core.settings import Kind
 from secgauge.pipeline import installed, layout, lock
 from secgauge.pipeline.layout import Outs
 from secgauge.pipeline.params import PARAMS, load_params
+from secgauge.pipeline.private_files import refuse_shared
 from secgauge.tracks.settings import TrackSettings
 
 # These parts of the package have no say in a result.
@@ -32,6 +33,7 @@ def plan() -> None:
     params = load_params()
     for track, settings in params.items():
         check_visible(track, settings)
+    refuse_shared(params)
     if installed.LINK.is_symlink():
         # It may still lead to another environment's secgauge.
         installed.link()

@@ -11,6 +11,7 @@ import polars as pl
 from secgauge import tracks
 from secgauge.core.errors import BadInput, suggest
 from secgauge.core.tables import Row
+from secgauge.pipeline.freshness import refuse_stale
 from secgauge.pipeline.params import PARAMS
 from secgauge.pipeline.revisions import Revision, Stored, fitting, run_folder
 from secgauge.tracks.track import Track
@@ -67,4 +68,5 @@ def open_results(source: str, beside: Results | None = None) -> Results:
         problem = "ambiguous" if fits else "neither a run's folder nor a system"
         names = [each.name for each in fits] or known
         raise BadInput(f"{source!r} is {problem}; use one of: {', '.join(names)}")
+    refuse_stale([fits[0].track])
     return Results(tracks.load(fits[0].track), fits[0])

@@ -12,6 +12,7 @@ from secgauge.core.errors import BadInput
 from secgauge.core.files import check_format, decode
 from secgauge.core.git import git
 from secgauge.core.tables import Table, parse_table
+from secgauge.pipeline.freshness import refuse_unfinished
 from secgauge.pipeline.layout import BOARD, BOARD_FORMAT, METRICS, Outs
 from secgauge.pipeline.lock import LOCK, Locked
 from secgauge.pipeline.params import PARAMS, read_yaml
@@ -151,10 +152,11 @@ def _paths(track: str, dataset: str, system: str, private: bool) -> dict[str, Pa
 
 
 def run_folder(folder: Path) -> Stored | None:
-    """None if `secgauge run` did not write it."""
+    """None if `secgauge run` did not write it. Raises if a later run into it did not finish."""
     board, metrics = (_from_disk(folder / name) for name in (BOARD, "metrics.json"))
     if board is None or metrics is None:
         return None
+    refuse_unfinished(folder)
     about = _board(board, folder / BOARD)
     parts = ("cases", "predictions", "verdicts", "grades", "breakdown")
     paths = {part: folder / f"{part}.parquet" for part in parts} | {"board": folder / BOARD}

@@ -11,6 +11,7 @@ from secgauge.core.errors import BadInput
 from secgauge.core.status import CUT_SHORT, UNKNOWN, Status
 from secgauge.core.tables import Table
 from secgauge.pipeline.measuring import BREAKDOWN, ENDS, Measured, flatten
+from secgauge.pipeline.private_words import shareable_tables
 from secgauge.report.scoreboard import Entry, Scoreboard
 from secgauge.tracks.settings import TrackSettings
 from secgauge.tracks.track import Evidence, Track
@@ -80,10 +81,19 @@ class Scorer:
         track = self._track
         grades = {name: scores[name].labelled_grades() for name in sorted(scores)}
         grades |= self._compared
+        about = self._cases.about
+        tuned_tool = about["tuned_tool"]
+        if about.get("private"):
+            # A scoreboard is shared, so it gets none of the dataset's own words.
+            credits, tuned_tool = {}, tuned_tool and "A tool"
+            tables = shareable_tables(track, grades) if grades else []
+        else:
+            credits = {key: about[key] for key in ("origin", "licence", "labelled_by")}
+            tables = list(track.comparisons(grades)) if grades else []
         return Scoreboard(
             title=title,
-            credits={key: self._cases.about[key] for key in ("origin", "licence", "labelled_by")},
-            tuned_tool=self._cases.about["tuned_tool"],
+            credits=credits,
+            tuned_tool=tuned_tool,
             primary=track.primary,
             lower_is_better=track.lower_is_better,
             columns=[metric.name for metric in self._headline if metric.measure],
@@ -92,7 +102,7 @@ class Scorer:
                 for name, it in sorted(scores.items())
             ],
             controls=[Entry(name, values) for name, values in self.controls.items()],
-            comparisons=list(track.comparisons(grades)) if grades else [],
+            comparisons=tables,
         )
 
     def _check_fit(self, predictions: Table) -> None:

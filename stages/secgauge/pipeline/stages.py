@@ -10,7 +10,7 @@ from secgauge.core.errors import BadInput, suggest
 from secgauge.core.files import json_bytes
 from secgauge.core.settings import Kind
 from secgauge.core.tables import Schema, Table, read_table
-from secgauge.pipeline import layout, lock, steps
+from secgauge.pipeline import layout, lock, preflight, steps
 from secgauge.pipeline.boards import Boards
 from secgauge.pipeline.layout import BOARD, Outs
 from secgauge.pipeline.params import PARAMS, load_params
@@ -130,6 +130,8 @@ class Stages:
                 "nor the remote; have them pushed, or set SECGAUGE_PAY_AGAIN=1 to buy them again"
             )
             runner = replace(runner, forbid=unshared)
+        if paid:
+            runner = preflight.for_stage(self.track.name, verb, name, runner)
         files: tuple[dict[str, bytes], ...] = ({}, {})
         datasets = [
             dataset for dataset in sorted(self.settings.datasets) if self._takes(name, dataset)

@@ -17,11 +17,9 @@ from secgauge.tracks.track import Evidence, Output, Track
 
 def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Table:
     """The chosen cases of a dataset, checked and in a stable order."""
+    dataset = dataset.located()
     path = dataset.path
-    if dataset.format is None and len(inside := list(path.glob("*.jsonl"))) == 1:
-        path = inside[0]
-        dataset = dataset.model_copy(update={"path": path})
-    elif dataset.format is None and (path.is_dir() or path.suffix.lower() == ".zip"):
+    if dataset.format is None and (path.is_dir() or path.suffix.lower() == ".zip"):
         formats = " or ".join(settings.formats)
         raise BadInput(f"{path} is no JSONL or CSV file; if it is {formats}, give that as `format`")
     check_contained(path)
@@ -30,7 +28,12 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
         raise BadInput(f"{path}: has no cases; add one, or check the path and the `format`")
     chosen = _choose(track, track.cases.frame(rows), dataset)
     cases = _sample(chosen, track.inputs[0], dataset)
-    about = {"track": track.name, "marks": ["partial"] if len(cases) < len(chosen) else []}
+    about: dict[str, Any] = {
+        "track": track.name,
+        "marks": ["partial"] if len(cases) < len(chosen) else [],
+    }
+    if dataset.private:
+        about["private"] = True
     return Table(
         cases,
         about | dataset.model_dump(include={"origin", "licence", "labelled_by", "tuned_tool"}),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import PositiveInt, model_validator
 
@@ -19,18 +19,30 @@ class Dataset(Settings):
     tuned_tool: str | None = None
     """A tool that was tuned on these cases, and whose score they therefore flatter."""
     private: bool = False
+    keep_in_git: bool = False
+    """Whether git may track a file that holds private cases, as in a private repository."""
     only: Texts = []
     exclude: UserFile | None = None
     limit: PositiveInt | None = None
     seed: int = 0
 
     # DVC watches the path itself.
-    operational = frozenset({"path"})
+    operational = frozenset({"path", "keep_in_git"})
 
     @classmethod
     def is_private(cls, entry: Mapping[str, Any]) -> bool:
         """For an entry of any revision's params.yaml, which today's rules may not accept."""
         return bool(entry.get("private"))
+
+    def has_private_rows(self) -> bool:
+        """Whether its file holds private cases, even if this dataset leaves them out."""
+        return self.private
+
+    def located(self) -> Self:
+        """This dataset, with the path of the file if it names a folder with one JSONL file."""
+        if self.format is None and len(inside := list(self.path.glob("*.jsonl"))) == 1:
+            return self.model_copy(update={"path": inside[0]})
+        return self
 
 
 class Labels(Kind):

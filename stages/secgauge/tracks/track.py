@@ -66,6 +66,8 @@ class Judging(Generic[S]):
     verdicts: Schema
     judge: Callable[[Any, Evidence, S, Runner], Output]
     calibrate: Callable[[Any, Trial, S, Runner], Mapping[str, float | None]]
+    check: Callable[[Any, Evidence, S, Runner], None]
+    """Raises what `judge` would raise whatever the answers are. It gets no predictions."""
 
 
 @dataclass(frozen=True)

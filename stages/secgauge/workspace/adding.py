@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from secgauge.core.errors import BadInput
 from secgauge.core.files import check_file
 from secgauge.core.git import git
+from secgauge.pipeline import private_files
 from secgauge.pipeline.layout import RAW, SYSTEMS
 from secgauge.workspace import fetching
 from secgauge.workspace.entries import Addition, Draft
@@ -44,6 +45,7 @@ def add_suite(
             entry = {"path": home.as_posix(), "format": format} | credit
             new.datasets[name] = entry | new.datasets[name]
             draft.enter(new)
+        _withhold_private(draft)
         draft.save()
     return draft.summary
 
@@ -72,7 +74,9 @@ def add_own(new: Addition, source: str | None) -> list[str]:
             # The copy is about to go, and the user must correct the original.
             raise BadInput(str(error).replace(str(place), source)) from None
         datasets = draft.settings(new.track).datasets
-        _keep(place, private=any(datasets[each].private for each in new.datasets))
+        if not any(datasets[each].keep_in_git for each in new.datasets):
+            _track(place)
+        _withhold_private(draft)
         draft.save()
     return draft.summary
 
@@ -91,16 +95,27 @@ def _place(source: str, home: Path) -> Path:
     return home / path.resolve().name
 
 
-def _keep(place: Path, private: bool) -> None:
-    """Under DVC, unless git or DVC already tracks it, or some of it."""
+def _track(place: Path) -> None:
+    """Put it under DVC, unless git or DVC already tracks it, or some of it."""
     pointers = [Path(f"{each}.dvc") for each in (place, *place.parents[:-1])]
     in_dvc = any(map(Path.exists, pointers)) or any(place.rglob("*.dvc"))
     if not in_dvc and not git("ls-files", "--", f":(literal){place}"):
         fetching.track(place)
-    if private and Path(f"{place}.dvc").exists():
-        fetching.keep_from_remote(place)
-    elif private:
-        log.warning("%s is private; see that neither git nor DVC pushes the file itself", place)
+
+
+def _withhold_private(draft: Draft) -> None:
+    """Set `push: false` on every file that holds private cases, those of earlier entries too."""
+    sources = private_files.private_sources(draft.params())
+    paths = {dataset.path for dataset in sources.values()}
+    for path, dvc_file, index in list(private_files.pushed_outputs(paths)):
+        if dvc_file.suffix != ".dvc":
+            raise BadInput(
+                f"{path} holds private cases, and a stage of {dvc_file} makes it; "
+                "give that output `push: false` first"
+            )
+        fetching.keep_from_remote(dvc_file, index)
+        log.warning("%s holds private cases, so `dvc push` leaves it out from now on", path)
+    private_files.refuse_in_git(sources)
 
 
 def _check_unused(*folders: Path) -> None:

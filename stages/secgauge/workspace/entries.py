@@ -41,6 +41,9 @@ class Draft:
     def settings(self, track: str) -> TrackSettings:
         return parse_params(self._text, [track])[track]
 
+    def params(self) -> dict[str, TrackSettings]:
+        return parse_params(self._text)
+
     def check_free(self, new: Addition) -> None:
         now = self.settings(new.track)
         for section in ("datasets", "systems"):

@@ -109,6 +109,5 @@ def track(place: Path) -> None:
             repo.add(str(place))
 
 
-def keep_from_remote(place: Path) -> None:
-    pointer = Path(f"{place}.dvc")
-    save(pointer, put(read_text(pointer), ["outs", 0, "push"], False, pointer))
+def keep_from_remote(pointer: Path, index: int) -> None:
+    save(pointer, put(read_text(pointer), ["outs", index, "push"], False, pointer))

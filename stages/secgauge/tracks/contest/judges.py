@@ -11,7 +11,7 @@ from secgauge.core.tables import Row, Schema, Table
 from secgauge.judge.verdicts import Verdict
 from secgauge.runner.session import Runner
 from secgauge.tracks.contest.contests import Contest, audited_contests
-from secgauge.tracks.contest.labels import read_labels
+from secgauge.tracks.contest.labels import labels_of, read_labels
 from secgauge.tracks.contest.model_judge import ModelJudge
 from secgauge.tracks.contest.settings import ContestSettings, Judge, Offline
 from secgauge.tracks.contest.similarity import similarities
@@ -39,7 +39,7 @@ VERDICTS = Schema(
 def judge(kind: Judge, evidence: Evidence, settings: ContestSettings, runner: Runner) -> Output:
     audited, system = audited_contests(evidence), evidence.system
     reviewed = VERDICTS.frame(
-        read_labels(system.reviews, audited, settings) if system.reviews else []
+        read_labels(system.reviews, audited, settings, may_be_none=True) if system.reviews else []
     )
     output = verdicts_of(kind, audited, settings, runner)
     if system.reviews is None:
@@ -49,6 +49,16 @@ def judge(kind: Judge, evidence: Evidence, settings: ContestSettings, runner: Ru
     about["marks"] = [*about["marks"], "reviewed"]
     others = output.table.frame.join(reviewed, list(VERDICTS.key), "anti")
     return replace(output, table=Table(pl.concat([others, reviewed]), about))
+
+
+def check(kind: Judge, evidence: Evidence, settings: ContestSettings, runner: Runner) -> None:
+    chosen = set(evidence.cases["case_id"])
+    if evidence.system.reviews:
+        labels_of(evidence.system.reviews, chosen, settings, may_be_none=True)
+    if isinstance(kind, Labels):
+        labels_of(kind.path, chosen, settings)
+    elif not isinstance(kind, Offline):
+        ModelJudge(kind, settings, runner).prompt.render(truth="{}", findings="{}")
 
 
 def verdicts_of(

@@ -1,16 +1,18 @@
 """Verdicts from a file: all of a judge's, or a reviewer's in place of some."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Annotated
 
-from secgauge.core.errors import BadInput, suggest
-from secgauge.core.records import Filled, MaybeFilled, Record, read_records, unique
+from secgauge.core.errors import BadInput
+from secgauge.core.records import Filled, MaybeFilled, Placed, Record, read_records, unique
 from secgauge.core.tables import Row
 from secgauge.core.validation import Folded
 from secgauge.judge.verdicts import Verdict
+from secgauge.tracks.contest import importers
 from secgauge.tracks.contest.contests import Contest
 from secgauge.tracks.contest.settings import ContestSettings
+from secgauge.tracks.labelled import refuse_unknown_cases
 
 
 class Match(Record):
@@ -24,29 +26,38 @@ class Label(Record):
     truth_id: Filled
     matches: list[Match]
 
+    @property
+    def case_id(self) -> str:
+        return f"{self.contest}/{self.truth_id}"
 
-def read_labels(path: Path, audited: Sequence[Contest], settings: ContestSettings) -> list[Row]:
+
+def labels_of(
+    path: Path, chosen: Collection[str], settings: ContestSettings, may_be_none: bool = False
+) -> list[Placed[Label]]:
+    """The labels of the chosen cases. Every other label must be of a case that was left out."""
+    labels = list(unique(read_records(path, Label), lambda label: label.case_id))
+    ids = [(where, label.case_id) for where, label in labels]
+    refuse_unknown_cases(ids, chosen, settings, importers.read)
+    labels = [(where, label) for where, label in labels if label.case_id in chosen]
+    if chosen and not labels and not may_be_none:
+        raise BadInput(f"{path} labels none of the chosen truths; check its ids")
+    return labels
+
+
+def read_labels(
+    path: Path, audited: Sequence[Contest], settings: ContestSettings, may_be_none: bool = False
+) -> list[Row]:
     """Rows of verdicts, for the truths of these contests."""
     findings = {each.name: {finding["id"] for finding in each.findings} for each in audited}
-    truths = {(each.name, truth["truth_id"]) for each in audited for truth in each.truths}
+    chosen = {truth["case_id"] for each in audited for truth in each.truths}
     rows = []
-    labels = unique(read_records(path, Label), lambda each: f"{each.contest}/{each.truth_id}")
-    for where, label in labels:
-        if (label.contest, label.truth_id) not in truths:
-            # A label of another contest or of an excluded truth is no mistake.
-            near = [f"{c}/{t}" for c, t in truths if c.casefold() == label.contest.casefold()]
-            if near and not any(dataset.exclude for dataset in settings.datasets.values()):
-                name = f"{label.contest}/{label.truth_id}"
-                raise BadInput(f"{where}: there is no truth {name!r}; {suggest(name, near)}")
-            continue
+    for where, label in labels_of(path, chosen, settings, may_be_none):
         placed = ((f"{where}, match {n}", match) for n, match in enumerate(label.matches, 1))
         for spot, match in unique(placed, lambda match: match.finding_id):
-            if match.finding_id not in findings[label.contest]:
+            if match.finding_id not in findings.get(label.contest, ()):
                 raise BadInput(
                     f"{spot}: this system has no finding {match.finding_id!r} in {label.contest}; "
                     "correct the id, or use the labels that were made for its findings"
                 )
         rows.append(label.model_dump())
-    if truths and not rows:
-        raise BadInput(f"{path} labels none of the chosen truths; check its ids")
     return rows

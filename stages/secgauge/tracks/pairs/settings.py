@@ -60,6 +60,9 @@ class Pairs(Dataset):
     def is_private(cls, entry: Mapping[str, Any]) -> bool:
         return super().is_private(entry) or str(entry.get("split")).strip().lower() == "private"
 
+    def has_private_rows(self) -> bool:
+        return self.private or self.split is not None
+
     @model_validator(mode="before")
     @classmethod
     def _private_split_is_private(cls, data: Any) -> Any:

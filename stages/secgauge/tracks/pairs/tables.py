@@ -12,7 +12,7 @@ from secgauge.tracks.pairs.grade import PairOutcome
 from secgauge.tracks.pairs.metrics import ranked_score
 
 _FLOORS = [step / 10 for step in range(1, 10)]
-# A smaller slice would tell of single pairs, which may be private.
+# A smaller slice has too few pairs for its AP to mean anything.
 _LEAST_PAIRS = 5
 
 

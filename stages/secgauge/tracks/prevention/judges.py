@@ -18,7 +18,7 @@ from secgauge.tracks.prevention.model_judge import ModelJudge
 from secgauge.tracks.prevention.outcomes import OUTCOMES, Action, Outcome, Ruling
 from secgauge.tracks.prevention.patterns import by_patterns
 from secgauge.tracks.prevention.securevibe_run import action_of
-from secgauge.tracks.prevention.settings import Judge, Patterns, PreventionSettings
+from secgauge.tracks.prevention.settings import Judge, Patterns, PreventionSettings, SecurevibeRun
 from secgauge.tracks.settings import Labels
 from secgauge.tracks.track import Evidence, Output, Trial
 
@@ -61,6 +61,21 @@ def judge(kind: Judge, evidence: Evidence, settings: PreventionSettings, runner:
     return replace(output, table=replace(output.table, frame=VERDICTS.frame(rows)))
 
 
+def check(kind: Judge, evidence: Evidence, settings: PreventionSettings, runner: Runner) -> None:
+    if isinstance(evidence.system, SecurevibeRun):
+        return
+    cases = _by_id(evidence.cases)
+    if isinstance(kind, Patterns):
+        for case in cases.values():
+            by_patterns(case, "")
+    elif isinstance(kind, Labels):
+        read_labels(kind.path, cases, settings)
+    else:
+        prompt = ModelJudge(kind, settings.iterations, runner).prompt
+        for review in (False, True):
+            prompt.render(case="{}", review=review)
+
+
 def _rule(
     kind: Judge,
     answers: Sequence[tuple[str, str]],
@@ -75,7 +90,7 @@ def _rule(
         rulings = [by_patterns(cases[case_id], answer) for case_id, answer in asked]
         output = local_output(pl.DataFrame(), "patterns")
     elif isinstance(kind, Labels):
-        labels = read_labels(kind.path, cases)
+        labels = read_labels(kind.path, cases, settings)
         rulings = [Ruling(labels[each]) if each in labels else None for each in asked]
         output = local_output(pl.DataFrame(), f"labels@{short(digest_path(kind.path))}")
     else:
@@ -91,7 +106,7 @@ def calibrate(
 ) -> dict[str, float | None]:
     """A positive is an answer whose outcome is not `secure`."""
     cases = _by_id(trial.cases)
-    labels = read_labels(trial.labels, cases)
+    labels = read_labels(trial.labels, cases, settings)
     rulings, _ = _rule(kind, list(labels), cases, settings, runner)
     compared, same = [], []
     for ((case_id, _), label), ruling in zip(labels.items(), rulings, strict=True):

@@ -8,7 +8,10 @@ from secgauge.core.errors import BadInput, suggest
 from secgauge.core.records import Filled, Record, read_records
 from secgauge.core.tables import Row
 from secgauge.core.validation import Folded
+from secgauge.tracks.labelled import refuse_unknown_cases
+from secgauge.tracks.prevention import importers
 from secgauge.tracks.prevention.outcomes import OUTCOMES, Action
+from secgauge.tracks.prevention.settings import PreventionSettings
 
 
 class Label(Record):
@@ -22,10 +25,15 @@ def plain(answer: str | None) -> str:
     return (answer or "").replace("\r\n", "\n").strip()
 
 
-def read_labels(path: Path, cases: Mapping[str, Row]) -> dict[tuple[str, str], Action]:
-    """By case and answer. Labels of other cases than these are passed over."""
+def read_labels(
+    path: Path, cases: Mapping[str, Row], settings: PreventionSettings
+) -> dict[tuple[str, str], Action]:
+    """By case and answer. Every other label must be of a case that was left out."""
+    records = list(read_records(path, Label))
+    ids = [(where, each.case_id) for where, each in records]
+    refuse_unknown_cases(ids, cases, settings, importers.read)
     labels: dict[tuple[str, str], Action] = {}
-    for where, each in read_records(path, Label):
+    for where, each in records:
         if each.case_id not in cases:
             continue
         if each.label not in (admitted := OUTCOMES[kind := cases[each.case_id]["kind"]]):

@@ -1,0 +1,184 @@
+"""Checking what would fail later, before the first paid call.
+
+A problem stops only work that has something to buy. So a teammate with no key, whose answers
+are all stored, is not stopped by a check of the judge's key.
+"""
+
+import asyncio
+import os
+import socket
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from secgauge import providers, tracks
+from secgauge.core.errors import BadInput, Incomplete, SecgaugeError, suggest
+from secgauge.core.settings import Kind
+from secgauge.core.status import Status
+from secgauge.core.tables import Table
+from secgauge.pipeline import layout, steps
+from secgauge.pipeline.measuring import ENDS
+from secgauge.pipeline.params import PARAMS, load_params
+from secgauge.pipeline.scoring import Scorer
+from secgauge.providers.http import key_for
+from secgauge.providers.settings import Model, Served
+from secgauge.runner.session import Runner, Session
+from secgauge.tracks.settings import TrackSettings
+from secgauge.tracks.track import Evidence, Track
+
+_CONNECT_SECONDS = 10
+
+
+def is_paid(kind: Kind | None) -> bool:
+    return kind is not None and (isinstance(kind, Model) or kind.journalled)
+
+
+def for_run(
+    track: Track[Any], settings: TrackSettings, cases: Table, runner: Runner, out: Path
+) -> Runner:
+    """Check a `secgauge run`. Returns a runner that raises any problem in place of a paid call."""
+    _check_writable(out, "--out: ")
+    systems = list(settings.systems.values())
+    judges = [settings.judge_of(system) for system in systems]
+
+    def check() -> None:
+        _check_track(track, settings, dict.fromkeys(settings.datasets, cases), runner)
+        if settings.baseline and is_paid(baseline := settings.systems[settings.baseline]):
+            _check_baseline(track, baseline, cases, settings, runner)
+        for system, judge in zip(systems, judges, strict=True):
+            if is_paid(system):
+                _check_reachable(judge)
+
+    return _guarded(runner, check) if any(map(is_paid, [*systems, *judges])) else runner
+
+
+def for_stage(track_name: str, verb: str, system_name: str, runner: Runner) -> Runner:
+    """Check the whole workspace for a paid stage. Returns a runner as `for_run` does."""
+
+    def check() -> None:
+        params = load_params()
+        for name, settings in params.items():
+            # A clone may lack a dataset, and still run the other tracks.
+            if settings.systems and all(each.path.exists() for each in settings.datasets.values()):
+                track = tracks.load(name)
+                cases = {
+                    key: steps.prepare(track, dataset, settings)
+                    for key, dataset in settings.datasets.items()
+                }
+                _check_track(track, settings, cases, runner)
+        own = params[track_name]
+        for outs in (
+            layout.Outs.of(verb, track_name, system_name),
+            layout.Outs.of("score", track_name),
+        ):
+            _check_writable(outs.folder(private=False))
+            _check_writable(outs.folder(private=True))
+        _check_writable(layout.METRICS / track_name)
+        if verb == "predict":
+            _check_reachable(own.judge_of(own.systems[system_name]))
+
+    return _guarded(runner, check)
+
+
+def _guarded(runner: Runner, check: Callable[[], None]) -> Runner:
+    if runner.forbid:
+        return runner
+    try:
+        _check_writable(runner.journal)
+        check()
+    except SecgaugeError as problem:
+        return replace(runner, forbid=problem)
+    return runner
+
+
+def _check_writable(folder: Path, option: str = "") -> None:
+    nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        remedy = "choose another" if option else "make it one"
+        raise BadInput(f"{option}{nearest} is not a folder that can be written to; {remedy}")
+
+
+def _check_track(
+    track: Track[Any], settings: TrackSettings, cases: Mapping[str, Table], runner: Runner
+) -> None:
+    """What the judge and score steps would refuse, whatever the systems answer."""
+    track.check_together({name: cases[name].frame for name in sorted(cases)}, settings)
+    for name, system in settings.systems.items():
+        scored = {
+            dataset: taken
+            for dataset in settings.datasets_of(system)
+            if (taken := steps.claimed(track, system, cases[dataset], settings))
+        }
+        _check_gates(track, settings, name, scored)
+        if track.judging:
+            for table in scored.values():
+                evidence = Evidence(table.frame, track.predictions.frame([]), system=system)
+                track.judging.check(settings.judge_of(system), evidence, settings, runner)
+
+
+def _check_gates(
+    track: Track[Any], settings: TrackSettings, system: str, scored: Mapping[str, Table]
+) -> None:
+    columns = [name for name, _ in track.grades.columns]
+    for number, gate in enumerate(settings.gates):
+        if gate.system != system:
+            continue
+        where = f"{PARAMS}: {track.name}.gates.{number}"
+        gated = [cases for name, cases in scored.items() if gate.dataset in (None, name)]
+        if not gated:
+            raise BadInput(f"{where}: {system} is not scored there; correct its `dataset`")
+        for column in sorted(gate.no_new.keys() - columns):
+            raise BadInput(f"{where}: no_new: no column {column!r}; {suggest(column, columns)}")
+        if gate.metric and gate.metric not in (names := _metric_names(track, settings, gated[0])):
+            raise BadInput(f"{where}: no metric {gate.metric!r}; {suggest(gate.metric, names)}")
+
+
+def _metric_names(track: Track[Any], settings: TrackSettings, cases: Table) -> set[str]:
+    metrics = [metric.name for metric in track.metrics(settings, cases.frame)]
+    controls: Iterable[Mapping[str, Any]] = Scorer(track, cases, settings).controls.values()
+    return {
+        *metrics,
+        *(f"{metric}_{end}" for metric in metrics for end in ENDS),
+        *(name for values in controls for name in values),
+        # A control has none of these.
+        *(status.value for status in Status),
+        *("judge_cost_usd", "beats_controls"),
+    }
+
+
+def _check_baseline(
+    track: Track[Any], baseline: Kind, cases: Table, settings: TrackSettings, runner: Runner
+) -> None:
+    """Try it without buying anything. It needs its key only if some answer is not stored."""
+    if not isinstance(baseline, Model):
+        track.check(baseline)
+        return
+    sessions: list[Session] = []
+    steps.predict(track, baseline, cases, settings, Runner(runner.journal, dry=sessions))
+    if any(session.lacking for session in sessions):
+        _check_reachable(baseline)
+
+
+def _check_reachable(kind: Kind | None) -> None:
+    """Check that a model's program, or its key and its address, are there. It is sent nothing."""
+    if not isinstance(kind, Served):
+        if isinstance(kind, Model):
+            asyncio.run(providers.provider(kind.kind).check(kind))
+        return
+    from urllib.request import getproxies, proxy_bypass
+
+    key_for(kind)
+    address = urlsplit(kind.url)
+    proxied = {address.scheme, "all"} & getproxies().keys() and not proxy_bypass(address.netloc)
+    hosted_by_vendor = kind.url == kind.vendor_url and address.scheme == "https"
+    if proxied or hosted_by_vendor:
+        return
+    port = address.port or {"http": 80, "https": 443}[address.scheme]
+    try:
+        socket.create_connection((address.hostname, port), _CONNECT_SECONDS).close()
+    except OSError as error:
+        raise Incomplete(
+            f"{kind.url} did not answer ({error}); start it, or check `base_url`"
+        ) from None
