@@ -138,3 +138,29 @@ def test_osv_scanner_without_an_ecosystems_records_is_an_error():
         "could not load db for"
         in run("scanner", starter("dependencies"), "osv-scanner", database=one).error()
     )
+
+
+@pytest.mark.parametrize("config", [None, "check: [CKV_GHA_7]\nquiet: true\n"])
+def test_checkov_skips_the_workflows_that_it_cannot_parse_and_no_other(config):
+    sound = (
+        "on: push\npermissions: {}\njobs:\n  a:\n    runs-on: x\n    steps:\n      - run: make\n"
+    )
+    texts = {"a": sound, "b": "on: [push", "c": "on: push\njobs: 3\n"}
+    cases = [{"id": k, "family": "actions", "text": v, "expected": []} for k, v in texts.items()]
+    more = {"config": write("checkov.yml", config)} if config else {}
+    done = run("scanner", jsonl("d.jsonl", cases), "checkov", **more)
+    assert done.table("predictions")["status"].to_list() == ["ok", "skipped", "skipped"]
+
+
+@pytest.mark.parametrize(
+    ("rules", "words"),
+    [
+        (SEMGREP_RULES.replace("os.system(...)", "os.system((("), "error in rule shell"),
+        (SEMGREP_RULES.replace("message: m, ", ""), "message"),
+        ("rules: [", "Invalid YAML"),
+    ],
+)
+def test_a_broken_semgrep_rule_is_named(rules, words):
+    data = jsonl("d.jsonl", [{"id": "a", "family": "code", "text": "x = 1\n", "expected": []}])
+    done = run("scanner", data, "semgrep", **CODE, config=write("rules.yml", rules))
+    assert words in done.error(3)

@@ -186,3 +186,50 @@ def test_a_recording_is_tied_to_each_cases_content(data):
             "advisory", write("a.csv", "id,description,package,severity\n1,x,y,low"), system
         ).error()
     )
+
+
+BROKEN_RULE = """
+note = {"level": "error", "message": {"text": "rule no-eval has a syntax error"}}
+run = {"tool": {"driver": {"name": "t"}}, "invocations": [{"toolExecutionNotifications": [note]}]}
+text = json.dumps({"runs": [run | {"results": []}]})
+"""
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "sys.exit('Error: rule no-eval has a syntax error\\nRan 0 rules')",
+        "print('rule no-eval has a syntax error'); sys.exit(2)",
+        "print(text); sys.exit(2)",
+        "open(sys.argv[2], 'w').write(text); sys.exit('Ran 0 rules')",
+        "open(sys.argv[2], 'w').write(text)",
+    ],
+)
+def test_a_failed_scanner_shows_its_own_error(data, body):
+    tool(BROKEN_RULE + body)
+    done = run("scanner", data, "scanner:python 'my tool' {input} {output}")
+    assert "rule no-eval has a syntax error" in done.error(3)
+
+
+def test_a_live_tool_whose_rule_no_longer_fits_gets_its_bad_score():
+    case = {"id": "a", "family": "dockerfile", "text": "password", "expected": ["secret-in-env"]}
+    tool("print(report(sys.argv[1]))")
+    done = run("scanner", jsonl("d.jsonl", [case]), "scanner:python 'my tool' {input}")
+    assert done.pick("f1", "fn", "out_of_scope") == [0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("variable", "folder"), [("OSV_SCANNER", "osv-scanner"), ("OSV_SCALIBR", "osv-scalibr")]
+)
+def test_old_and_new_osv_scanners_find_the_database(variable, folder):
+    body = f"""
+if "--version" in sys.argv: sys.exit(print("2.5.0"))
+home = pathlib.Path(os.environ["{variable}_LOCAL_DB_CACHE_DIRECTORY"])
+assert (home / "{folder}/PyPI/all.zip").is_file()
+print("Scanned case-0/requirements.txt file and found 1 package", file=sys.stderr)
+print(report("."))
+"""
+    records = jsonl("osv.jsonl", [{"id": "A", "affected": [{"package": {"ecosystem": "PyPI"}}]}])
+    data = jsonl("d.jsonl", [{"id": "a", "family": "dependencies", "text": "x", "expected": []}])
+    done = run("scanner", data, "osv-scanner", executable=tool(body), database=records)
+    assert done.table("predictions")["status"].to_list() == ["ok"]

@@ -58,7 +58,10 @@ class Scorer:
         track = self._track
         self._check_fit(predictions)
         evidence = Evidence(
-            self._cases.frame, predictions.frame, verdicts.frame if verdicts else None
+            self._cases.frame,
+            predictions.frame,
+            verdicts.frame if verdicts else None,
+            about=predictions.about,
         )
         grades = track.grade(evidence, self._settings).sort(track.grades.key)
         measured = Measured(track, grades, self._settings)

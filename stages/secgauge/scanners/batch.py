@@ -3,11 +3,12 @@
 import json
 import math
 import re
+import shutil
 import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,8 +16,10 @@ from secgauge.core.archives import json_records
 from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput, Incomplete
 from secgauge.core.status import Status
+from secgauge.findings.sarif import FailedScan
 from secgauge.runner.pool import pool
-from secgauge.scanners.capture import NothingRead, Runnable
+from secgauge.scanners.capture import Capture, NothingRead, Runnable
+from secgauge.scanners.complaints import complaint
 from secgauge.scanners.fixtures import Finding, Fixture
 from secgauge.scanners.presets import ANY_FAMILY
 from secgauge.scanners.reports import PARSERS, Report, locate
@@ -60,7 +63,10 @@ def _scan_shard(
             version.result()
         scratch = Path(name).resolve()
         if isinstance(system, Preset) and system.database:
-            _write_database(system.database, scratch / "osv-scanner")
+            first, *others = (scratch / folder for folder in tool.recipe.database_folders)
+            _write_database(system.database, first)
+            for other in others:
+                shutil.copytree(first, other)
         for family in sorted({fixture.family for fixture in fixtures}):
             batch = {fixture for fixture in fixtures if fixture.family == family}
             canary = canaries.get(family) or canaries.get(ANY_FAMILY)
@@ -76,15 +82,23 @@ def _scan_family(
     folder = scratch / digest(family)
     places = _lay_out(batch | set(canaries.values()), folder)
     capture = tool.capture(family, folder, scratch)
-    try:
-        report = PARSERS[tool.recipe.report](capture)
-        found = defaultdict(set)
-        for uri, finding in report.findings:
-            found[places[locate(uri, places) or uri]].add(finding)
-    except (BadInput, LookupError, TypeError, ValueError, AttributeError) as error:
-        cause = error if isinstance(error, BadInput) else type(error).__name__
-        raise Incomplete(f"{tool.name} gave a report of an unknown shape ({cause})") from None
+    report = _parse(tool, capture)
+    found = defaultdict(set)
+    for uri, finding in report.findings:
+        place = locate(uri, places)
+        if place is None:
+            cause = f"a finding of {finding.rule!r} is in {uri or 'no file'!r}, which is no case"
+            raise Incomplete(f"{tool.name} gave a report of an unknown shape ({cause})")
+        found[places[place]].add(finding)
+    if family in tool.recipe.checks_every_file:
+        checked = report.checked
+        # The user's configuration may leave a sound file with no rule to pass.
+        if default := tool.without_config():
+            checked = _parse(default, default.capture(family, folder, scratch)).checked
+        report = replace(report, read=checked)
     skipped = _skipped(tool, report, capture.log, places)
+    if report.failure and (not skipped or skipped >= batch):
+        raise Incomplete(report.failure)
     skipped |= {each for each in batch if canary and not found[canaries[each.path]]}
     scans = {each: Scan.of(found[each], each in skipped) for each in batch}
     if all(each.status is Status.SKIPPED for each in scans.values()):
@@ -93,6 +107,18 @@ def _scan_family(
             f"{tool.name} read none of the {family} cases; check that it takes {names}"
         )
     return scans
+
+
+def _parse(tool: Runnable, capture: Capture) -> Report:
+    try:
+        return PARSERS[tool.recipe.report](capture)
+    except FailedScan as error:
+        raise Incomplete(str(error)) from None
+    except (BadInput, LookupError, TypeError, ValueError, AttributeError) as error:
+        cause = error if isinstance(error, BadInput) else type(error).__name__
+        said = complaint(capture.printed, capture.log)
+        message = f"{tool.name} gave a report of an unknown shape ({cause}). {said}"
+        raise Incomplete(message.strip()) from None
 
 
 def _lay_out(fixtures: Iterable[Fixture], folder: Path) -> dict[str, Fixture]:
@@ -130,8 +156,9 @@ def _write_database(records: Path, folder: Path) -> None:
                 archives[ecosystem][f"{digest(record['id'])}.json"] = json.dumps(record)
         except (KeyError, TypeError):
             raise BadInput(f"{where}: no OSV record with `id` and `affected`; remove it") from None
+    folder.mkdir()
     for ecosystem, members in archives.items():
-        (folder / ecosystem).mkdir(parents=True, exist_ok=True)
+        (folder / ecosystem).mkdir(exist_ok=True)
         with zipfile.ZipFile(folder / ecosystem / "all.zip", "w") as archive:
             for name, text in members.items():
                 archive.writestr(name, text)

@@ -15,6 +15,8 @@ from pathlib import Path
 from secgauge.core.digest import digest, digest_path, short
 from secgauge.core.errors import BadInput, Incomplete
 from secgauge.core.programs import is_interpreter
+from secgauge.findings.sarif import errors_in
+from secgauge.scanners.complaints import complaint
 from secgauge.scanners.presets import ANY_FAMILY, PRESETS, Recipe
 from secgauge.scanners.settings import Preset, Scanner
 
@@ -48,6 +50,13 @@ class Runnable:
             )
             self._program = _find(self.name, "or correct `command`")
             self._environment = dict(os.environ)
+
+    def without_config(self) -> "Runnable | None":
+        """The same preset with its default rules. None if it already has them."""
+        system = self._system
+        if isinstance(system, Preset) and system.config:
+            return Runnable(system.model_copy(update={"config": None}))
+        return None
 
     def version(self) -> str:
         """The installed version, which must be the pinned one if there is a pin."""
@@ -91,16 +100,21 @@ class Runnable:
         extra = {key: filled(value) for key, value in recipe.environment.items()}
         # Some tools skip, in silence, whatever lies outside the folder that they run in.
         folder = cases if isinstance(system, Preset) else None
-        printed, log = self._run(words, recipe.exit_codes, folder, extra)
+        try:
+            printed, log = self._run(words, recipe.exit_codes, folder, extra)
+        except Incomplete as error:
+            # Semgrep names a broken rule only in its report.
+            if errors := errors_in(_written(output) or ""):
+                raise type(error)(f"{error} Its report says: {errors}") from None
+            raise
         if recipe.fails and (failure := re.search(recipe.fails, log)):
             raise BadInput(f"{self.name} {failure[0]}; add what is missing to its settings")
         if "{output}" not in command:
             return Capture(printed, printed, log)
-        # checkov takes the path for a folder.
-        written = next(output.glob("*.sarif"), output) if output.is_dir() else output
-        if not written.is_file():
-            raise Incomplete(f"{self.name} wrote no report. {_last_line(log)}")
-        return Capture(written.read_text("utf-8-sig", "replace"), printed, log)
+        report = _written(output)
+        if report is None:
+            raise Incomplete(f"{self.name} wrote no report. {complaint(printed, log)}")
+        return Capture(report, printed, log)
 
     def _run(
         self,
@@ -135,7 +149,8 @@ class Runnable:
                 self._system, Scanner
             )
             error = NothingRead if process.returncode == self.recipe.no_input_code else Incomplete
-            raise error(f"{self.name} exited with {process.returncode}. {_last_line(log)}{hint}")
+            said = complaint(printed, log)
+            raise error(f"{self.name} exited with {process.returncode}. {said}{hint}")
         return printed, log
 
 
@@ -148,5 +163,7 @@ def _find(name: str, remedy: str) -> str:
     return str(Path(program).absolute())
 
 
-def _last_line(log: str) -> str:
-    return log.strip().rpartition("\n")[2][:300]
+def _written(output: Path) -> str | None:
+    # Some tools take the path for a folder.
+    file = next(output.glob("*.sarif"), output) if output.is_dir() else output
+    return file.read_text("utf-8-sig", "replace") if file.is_file() else None

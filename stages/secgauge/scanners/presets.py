@@ -34,14 +34,19 @@ class Recipe:
     """By family, a text that it must flag. Under a file name where it does not, it is blind."""
     reads: str | None = None
     """A pattern for the paths that its log says it read. Any other was skipped."""
+    checks_every_file: tuple[str, ...] = ()
+    """The families in which its default rules pass or fail on each file that it can parse."""
     skips: str | None = None
     fails: str | None = None
     """A pattern for a line of its log that makes the whole scan void, whatever its exit code."""
     environment: Mapping[str, str] = field(default_factory=dict)
+    database_folders: tuple[str, ...] = ()
+    """The folders in {scratch} where it looks for the user's `database`."""
 
 
 _CHECKOV = (
-    "--skip-download --skip-results-upload -d . -o sarif --output-file-path {output} --framework"
+    "--skip-download --skip-results-upload -d . -o json -o sarif "
+    "--output-file-path console,{output} --framework"
 )
 _TRIVY = "--skip-version-check --disable-telemetry --cache-dir {scratch}/cache -f sarif -o {output}"
 
@@ -60,7 +65,9 @@ PRESETS = {
             "actions": f"{_CHECKOV} github_actions --soft-fail",
         },
         "pipx install checkov",
+        report="checkov",
         config="--config-file",
+        checks_every_file=("actions",),
         canaries={"secrets": _TOKEN, "dockerfile": _ROOT, "actions": _WRITE_ALL},
         environment={"CKV_SKIP_PACKAGE_UPDATE_CHECK": "true"},
     ),
@@ -92,7 +99,12 @@ PRESETS = {
         no_input_code=128,
         reads=r"Scanned (.+) file and found",
         fails=r"could not load db for .+? ecosystem",
-        environment={"OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY": "{scratch}"},
+        environment={
+            "OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY": "{scratch}",
+            "OSV_SCALIBR_LOCAL_DB_CACHE_DIRECTORY": "{scratch}",
+        },
+        # Version 2.5 renamed the variable and the folder.
+        database_folders=("osv-scanner", "osv-scalibr"),
     ),
     "semgrep": Recipe(
         {

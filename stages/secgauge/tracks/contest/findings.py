@@ -8,7 +8,6 @@ from typing import Annotated
 
 from pydantic import AliasChoices, BeforeValidator, Field
 
-from secgauge.core import sarif
 from secgauge.core.errors import BadInput
 from secgauge.core.files import files_in
 from secgauge.core.records import (
@@ -23,6 +22,7 @@ from secgauge.core.records import (
 from secgauge.core.status import Status
 from secgauge.core.tables import Row
 from secgauge.core.validation import Folded
+from secgauge.findings import sarif
 from secgauge.tracks.contest.cases import Severity
 
 _LEVELS = {"error": "high", "warning": "medium", "note": "low", "none": "informational"}
@@ -106,13 +106,17 @@ def _audits(path: Path) -> Iterator[Placed[Audit]]:
 
 
 def _from_sarif(log: sarif.Log, contest: str) -> Audit:
+    if log.failure:
+        raise BadInput(log.failure)
     return Audit(contest=contest, findings=list(_sarif_findings(log)), unread=log.unread)
 
 
 def _sarif_findings(log: sarif.Log) -> Iterator[Finding]:
     seen: Counter[str] = Counter()
     for result in sorted(log.findings, key=lambda result: result.message):
-        name = f"{result.rule}@{result.uri or ''}:{result.line or 0}"
+        # Labels hang on the id, so it holds the URI as written, and only the first of several.
+        place = result.places[0]
+        name = f"{result.rule}@{place.uri}:{place.line or 0}"
         seen[name] += 1
         yield Finding.model_validate(
             {
@@ -120,7 +124,7 @@ def _sarif_findings(log: sarif.Log) -> Iterator[Finding]:
                 "title": result.title or result.rule or name,
                 "description": result.message,
                 "severity": _severity(result),
-                "file": result.uri,
+                "file": place.uri,
             }
         )
 

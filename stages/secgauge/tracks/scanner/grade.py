@@ -13,6 +13,7 @@ from secgauge.stats.matching import best_matching
 from secgauge.tracks.scanner.importers import family_named
 from secgauge.tracks.scanner.rules import Matcher, near
 from secgauge.tracks.scanner.settings import ScannerSettings
+from secgauge.tracks.scanner.vocabulary import check_vocabulary
 from secgauge.tracks.track import Evidence
 
 GRADES = Schema(
@@ -64,6 +65,7 @@ def grade(evidence: Evidence, settings: ScannerSettings) -> pl.DataFrame:
     if unit_of(evidence.cases, settings) == "case":
         grades = _by_case(joined)
     else:
+        check_vocabulary(evidence, settings)
         grades = _by_finding(joined, settings)
     outcome, unknown = pl.col("outcome"), pl.col("status").is_in(UNKNOWN)
     failed = (pl.col("status") != Status.OK.value) & (outcome != Outcome.TP.value)

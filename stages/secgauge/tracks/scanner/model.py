@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError
 from secgauge.core.records import MaybeFilled, Record
 from secgauge.core.status import Status
 from secgauge.core.tables import Row
-from secgauge.core.validation import Word
+from secgauge.findings.names import Kind
 from secgauge.providers.messages import Message, Request
 from secgauge.providers.settings import Asked
 from secgauge.runner.prompts import Prompt
@@ -32,7 +32,7 @@ _SCHEMA = object_schema(findings={"type": "array", "items": _ITEM})
 
 
 class _Claim(Record):
-    kind: Word
+    kind: Kind
     line: Annotated[int, Field(ge=0, lt=2**31)] | None = None
     package: MaybeFilled = None
     advisory: MaybeFilled = None

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 import polars as pl
 
-from secgauge.core.sarif import read_sarif
+from secgauge.findings.sarif import read_sarif
 from secgauge.providers.settings import Asked, Recorded
 from secgauge.runner.session import Runner
 from secgauge.scanners import batch, recordings
@@ -26,6 +26,7 @@ from secgauge.tracks.scanner.settings import (
     System,
     built_in,
 )
+from secgauge.tracks.scanner.vocabulary import about_report
 from secgauge.tracks.track import Output
 
 
@@ -61,7 +62,10 @@ def predict(
         path = PurePosixPath(family.folder, filename or family.filename)
         fixtures[case_id] = Fixture(name, str(path), text)
     if isinstance(system, Sarif):
-        return recorded_output(predictions(reported(system, fixtures.keys())), system)
+        sarif = read_sarif(system.path)
+        output = recorded_output(predictions(reported(system, sarif, fixtures)), system)
+        about = output.table.about | about_report(system.path, sarif)
+        return replace(output, table=replace(output.table, about=about))
     if isinstance(system, Recorded) and (recording := recordings.read(system.path)):
         replayed = {
             k: recordings.replay(recording, each, system.path) for k, each in fixtures.items()

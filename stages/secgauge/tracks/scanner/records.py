@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_v
 
 from secgauge.core.records import Filled, MaybeFilled, Record
 from secgauge.core.validation import Folded, Listed
+from secgauge.findings.names import plain_kind
 from secgauge.tracks.scanner.cases import VULNERABLE
 from secgauge.tracks.scanner.settings import bare_name
 
@@ -16,7 +17,7 @@ _NOT_KINDS = {"clean", "none", "no", "false", "0", "ignore", "null", "n/a", "-",
 def _kind(kind: str) -> str:
     if kind in _NOT_KINDS:
         raise ValueError(f"{kind!r} is no kind of finding; leave `expected` empty for a clean case")
-    return kind
+    return plain_kind(kind)
 
 
 class Expected(Record):

@@ -8,6 +8,7 @@ from functools import cache
 
 from secgauge.core.tables import Row
 from secgauge.core.validation import as_list
+from secgauge.findings.names import advisories_in, is_cwe, plain_kind
 from secgauge.tracks.scanner.cases import VULNERABLE
 from secgauge.tracks.scanner.settings import ScannerSettings, built_in
 
@@ -15,51 +16,82 @@ CONTROL = "a control"
 """Stands for the tool of findings that name their kind, whatever the rule maps say."""
 
 
-def _package(name: str | None) -> str | None:
-    return name and re.sub(r"[-_.]+", "-", name.lower())
+def _package(name: str) -> str:
+    return re.sub(r"[-_.]+", "-", name.lower())
+
+
+def _spellings(package: str) -> set[str]:
+    """A package's name, and the name without its Maven group, which Grype leaves out."""
+    return {_package(package), _package(package.rpartition(":")[2])}
+
+
+def _same_package(one: str, other: str) -> bool:
+    return _package(one) in _spellings(other) or _package(other) in _spellings(one)
 
 
 class Matcher:
     def __init__(self, settings: ScannerSettings, truths: Iterable[Row]) -> None:
         self._maps = (settings.rules, built_in("rules"))
-        self._mapped = cache(self._look_up)
-        self._by_package = defaultdict(list)
+        self._kinds = cache(self._look_up)
+        self._plain = cache(plain_kind)
+        self._dependencies = defaultdict(list)
         for truth in truths:
             if truth["package"]:
-                self._by_package[_package(truth["package"])].append(truth)
+                for name in (*_spellings(truth["package"]), *map(str.lower, truth["ids"])):
+                    self._dependencies[name].append(truth)
 
-    def _look_up(self, tool: str, rule: str) -> list[str] | None:
-        if tool == CONTROL:
-            return [rule]
+    def _mapped(self, tool: str, rule: str, patterns: bool) -> list[str] | None:
+        """The kinds that the first rule map to know a rule gives it."""
         for rules in (each.get(name, {}) for each in self._maps for name in (tool, "*")):
-            for pattern in sorted(
-                rules, key=lambda pattern: (pattern != rule, -len(pattern), pattern)
-            ):
-                if pattern == rule or fnmatchcase(rule, pattern):
-                    return list(as_list(rules[pattern]))
+            cwe = plain_kind(rule)
+            exact = [
+                key for key in rules if key == rule or (is_cwe(cwe) and plain_kind(key) == cwe)
+            ]
+            fitting = [key for key in rules if patterns and fnmatchcase(rule, key)]
+            if keys := exact or sorted(fitting, key=lambda key: (-len(key), key)):
+                return [plain_kind(kind) for kind in as_list(rules[keys[0]])]
         return None
+
+    def _look_up(self, tool: str, rule: str, ids: tuple[str, ...], package: bool) -> list[str]:
+        if tool == CONTROL:
+            return [plain_kind(rule)]
+        if (mapped := self._mapped(tool, rule, patterns=True)) is not None:
+            return mapped
+        kinds = [plain_kind(name) for name in (rule, *ids)]
+        for cwe in list(filter(is_cwe, kinds)):
+            kinds += self._mapped(tool, cwe, patterns=False) or []
+        dependency = package or advisories_in(" ".join([rule, *ids]))
+        return [VULNERABLE, *kinds] if dependency else kinds
 
     def kinds(self, finding: Row) -> list[str]:
         """The kinds that it may stand for. It still matches at most one truth."""
-        mapped = self._mapped(finding["tool"], finding["rule"])
-        if mapped is not None:
-            return mapped
-        own = [name.lower() for name in (finding["rule"], *finding["ids"])]
-        return [VULNERABLE, *own] if finding["package"] else own
+        ids = tuple(finding["ids"])
+        return self._kinds(finding["tool"], finding["rule"], ids, bool(finding["package"]))
+
+    def mapped_kinds(self, tool: str) -> set[str]:
+        """Every kind that the rule maps give to this tool's own rules."""
+        values = (kinds for each in self._maps for kinds in each.get(tool, {}).values())
+        return {plain_kind(kind) for kinds in values for kind in as_list(kinds)}
 
     def same(self, finding: Row, truth: Row) -> bool:
         """Whether they are the same thing, wherever each of them stands."""
+        if self._plain(truth["kind"]) not in self.kinds(finding):
+            return False
         ids = {name.lower() for name in (finding["rule"], *finding["ids"])}
-        return (
-            truth["kind"] in self.kinds(finding)
-            and _package(truth["package"]) in (None, _package(finding["package"]))
-            and (not truth["ids"] or not ids.isdisjoint(map(str.lower, truth["ids"])))
-        )
+        if truth["ids"] and ids.isdisjoint(map(str.lower, truth["ids"])):
+            return False
+        if truth["package"] and finding["package"]:
+            return _same_package(truth["package"], finding["package"])
+        # Where a tool names no package, the advisory alone says which truth it means.
+        return not truth["package"] or bool(truth["ids"])
 
     def labelled_kind(self, finding: Row, scope: Iterable[str]) -> str | None:
         """The kind under which the dataset would have labelled it; None if it is out of scope."""
-        elsewhere = self._by_package.get(_package(finding["package"]), ())
-        labelled = {*scope, *(truth["kind"] for truth in elsewhere if self.same(finding, truth))}
+        names = map(str.lower, (finding["rule"], *finding["ids"]))
+        keys = _spellings(finding["package"]) if finding["package"] else names
+        elsewhere = (truth for key in keys for truth in self._dependencies.get(key, ()))
+        kinds = (*scope, *(truth["kind"] for truth in elsewhere if self.same(finding, truth)))
+        labelled = set(map(self._plain, kinds))
         return next((kind for kind in self.kinds(finding) if kind in labelled), None)
 
 

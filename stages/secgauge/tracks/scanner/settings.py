@@ -16,6 +16,7 @@ from pydantic import (
 from secgauge.core.errors import suggest
 from secgauge.core.settings import Name, Recording, Settings, Texts
 from secgauge.core.validation import Listed, Word
+from secgauge.findings.names import Kind
 from secgauge.providers.settings import Asked, ModelKind
 from secgauge.scanners.settings import Preset, Scanner
 from secgauge.tracks.settings import Dataset, TrackSettings
@@ -52,7 +53,7 @@ class Family(Settings):
 
 
 class Fixtures(Dataset):
-    scope: Annotated[list[Word], Listed] = []
+    scope: Annotated[list[Kind], Listed] = []
     """Kinds that are labelled wherever they occur, though no case has one."""
 
     @model_validator(mode="before")

@@ -1,0 +1,63 @@
+"""Telling a tool that missed everything from one whose findings could never match the labels."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from secgauge.core.errors import BadInput
+from secgauge.core.tables import Row
+from secgauge.findings.names import is_cwe, plain_kind
+from secgauge.findings.sarif import Log
+from secgauge.scanners.recordings import rows
+from secgauge.scanners.reports import as_findings
+from secgauge.tracks.scanner.rules import Matcher
+from secgauge.tracks.scanner.settings import ScannerSettings
+from secgauge.tracks.track import Evidence
+
+log = logging.getLogger(__name__)
+
+
+def about_report(path: Path, sarif: Log) -> dict[str, Any]:
+    """What `check_vocabulary` needs of a report made elsewhere, to keep with its predictions."""
+    rules = {finding for rule in sarif.rules for _, finding in as_findings(rule)}
+    return {"report": {"path": path.as_posix(), "rules": rows(rules)}}
+
+
+def check_vocabulary(evidence: Evidence, settings: ScannerSettings) -> None:
+    """Refuse a report that names flaws so differently from the labels that it could not score.
+
+    A tool can score if one of its findings, its rules or the entries of its rule map names a
+    labelled kind, or a kind from the same list: CWE, or the family's `kinds`. A tool that we run
+    only gets a warning, because a change that broke its rules must show as a bad score.
+    """
+    if evidence.about is None:
+        return
+    cases, report = evidence.cases, evidence.about.get("report")
+    findings = [each for row in evidence.predictions["findings"].to_list() for each in row]
+    labelled = {plain_kind(kind) for scope in cases["scope"].to_list() for kind in scope}
+    labelled |= {plain_kind(it["kind"]) for row in cases["expected"].to_list() for it in row}
+    tools = {each["tool"] for each in findings} - {"model"}
+    if not tools or not labelled:
+        return
+    matcher = Matcher(settings, ())
+
+    def kinds_of(findings: Iterable[Row]) -> set[str]:
+        return {kind for each in findings for kind in matcher.kinds(each)}
+
+    found = kinds_of(findings)
+    described = kinds_of(report["rules"] if report else ())
+    possible = found.union(described, *map(matcher.mapped_kinds, tools))
+    lists = [set(map(plain_kind, settings.families[name].kinds)) for name in set(cases["family"])]
+    lists.append(set(filter(is_cwe, possible | labelled)))
+    if possible & labelled or any(kinds & possible and kinds & labelled for kinds in lists):
+        return
+    first, wanted = findings[0], sorted(labelled)
+    problem = (
+        f"none of its findings can match a label. It reports {', '.join(sorted(found)[:5])}, "
+        f"but the labels are {', '.join(wanted[:5])}; map its rules to those kinds in the setting "
+        f"`rules`, as in {{{first['tool']}: {{{first['rule']!r}: {wanted[0]}}}}}"
+    )
+    if report:
+        raise BadInput(f"{report['path']}: {problem}")
+    log.warning("%s: %s", first["tool"], problem)
