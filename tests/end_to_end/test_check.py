@@ -88,6 +88,25 @@ def test_a_missed_gate_alone_fails_and_a_misspelt_one_is_named(committed):
         assert "differs" not in printed
 
 
+def test_a_gate_on_a_count_of_faults_passes_at_zero(committed):
+    faults = [
+        "refused",
+        "truncated",
+        "unparsable",
+        "too_long",
+        "skipped",
+        "unrecorded",
+        "ungraded",
+        "fp",
+    ]
+    gates = [{"metric": name, "at_most": 0} for name in faults]
+    with committed.params() as params:
+        params["scanner"]["gates"] = [{"system": "mine"} | gate for gate in gates]
+    committed.repro()
+    committed.commit()
+    assert "Gates: 8, none missed" in check(committed, 0)
+
+
 def test_a_check_buys_no_answer(committed, server):
     advisories(2, committed / "data/raw/a.jsonl")
     model = {"kind": "openai", "model": "m", "base_url": server.url}

@@ -9,7 +9,14 @@ from typing import Any
 import polars as pl
 
 from secgauge.core.files import json_bytes
-from secgauge.pipeline.comparing import Side, compare, outline, signature
+from secgauge.pipeline.comparing import (
+    JudgeIdentity,
+    Side,
+    compare,
+    judge_identity,
+    judge_needed,
+    outline,
+)
 from secgauge.pipeline.layout import BOARD_FORMAT
 from secgauge.pipeline.scoring import Score
 from secgauge.report import comment
@@ -54,13 +61,14 @@ class Boards:
 
     def pages(self, name: str) -> dict[str, bytes]:
         alike = self.baseline in self.scores.keys() - {name}
-        alike = alike and self._judge(name) == self._judge(str(self.baseline))
+        alike = alike and self._judge(name).same_as(self._judge(str(self.baseline)))
         baseline = self.scores[str(self.baseline)].grades if alike else None
         pages = self.track.pages(self.scores[name].grades, self.predictions[name], baseline)
         return {file: text.encode() for file, text in pages.items()}
 
-    def _judge(self, name: str) -> str | None:
-        return signature(self.scores[name].values).get("judge")
+    def _judge(self, name: str) -> JudgeIdentity:
+        needed = judge_needed(self.track, self.predictions[name])
+        return judge_identity(self.scores[name].values, needed)
 
     def _compare(self, base: str, head: str) -> Comparison:
         scores = self.scores[base], self.scores[head]
@@ -74,15 +82,18 @@ class Boards:
     def _ranks(self) -> dict[str, str]:
         """One more than the number of systems that are significantly better, under one judge."""
         ranked = sorted(name for name, score in self.scores.items() if score.values["ranked"])
-        pairs = [(a, b) for a, b in combinations(ranked, 2) if self._judge(a) == self._judge(b)]
+        own = {name: self._judge(name) for name in ranked}
+        # A system that needed no judge joins the first one that has the same settings.
+        known = sorted(own.values(), key=lambda judge: judge.model is None)
+        group = {name: next(filter(own[name].same_as, known)) for name in ranked}
+        pairs = [(a, b) for a, b in combinations(ranked, 2) if group[a] == group[b]]
         places = dict.fromkeys(ranked, 1)
         for (a, b), each in zip(pairs, decided([self._compare(*it) for it in pairs]), strict=True):
             places[a] += each.verdict is Finding.BETTER
             places[b] += each.verdict is Finding.WORSE
-        judges = list(dict.fromkeys(map(self._judge, ranked)))
+        judges = list(dict.fromkeys(group.values()))
         ranks = {
-            name: str(place)
-            + f" under judge {judges.index(self._judge(name)) + 1}" * (len(judges) > 1)
+            name: str(place) + f" under judge {judges.index(group[name]) + 1}" * (len(judges) > 1)
             for name, place in places.items()
         }
         return {k: "=" * (list(ranks.values()).count(rank) > 1) + rank for k, rank in ranks.items()}

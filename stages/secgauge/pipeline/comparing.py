@@ -32,9 +32,34 @@ def signature(metrics: Mapping[str, Any]) -> dict[str, str]:
     return found
 
 
-def causes(base: Mapping[str, Any], head: Mapping[str, Any]) -> list[str]:
+@dataclass(frozen=True)
+class JudgeIdentity:
+    settings: str | None
+    model: str | None = None
+    """The name of the model that answered; None if no model did."""
+
+    def same_as(self, other: "JudgeIdentity") -> bool:
+        names = {self.model, other.model} - {None}
+        return self.settings == other.settings and len(names) <= 1
+
+
+def judge_identity(metrics: Mapping[str, Any], needed: bool) -> JudgeIdentity:
+    """A judge that was never asked is stored under the name in its settings, which is ignored."""
+    version = signature(metrics).get("judge")
+    if found := re.fullmatch(r"([\w-]+)(?::(.*))?(@\w+\+\w+)", version or ""):
+        return JudgeIdentity(found[1] + found[3], found[2] if needed else None)
+    return JudgeIdentity(version)
+
+
+def judge_needed(track: Track[Any], predictions: pl.DataFrame) -> bool:
+    return bool(track.judging and track.judging.needed(predictions))
+
+
+def causes(base: Mapping[str, Any], head: Mapping[str, Any], judge_needed: bool) -> list[str]:
     """What their signatures say has changed."""
     old, new = signature(base), signature(head)
+    if judge_identity(base, judge_needed).same_as(judge_identity(head, judge_needed)):
+        old.pop("judge", None), new.pop("judge", None)
     system = "model" if "prompt" in old or "prompt" in new else "tool version"
     names = {"data": "dataset", "system": system, "reviews": "labels"}
     parts = [part for part in old | new if old.get(part) != new.get(part)]
@@ -107,7 +132,8 @@ def kept_grades(
 
 def compare(track: Track[Any], outline: Comparison, base: Side, head: Side) -> Comparison:
     """`outline`, filled in. What is tested stays `unclear` until it is `decided`."""
-    why = [cause for cause in causes(outline.base, outline.head) if cause != "dataset"]
+    needed = all(judge_needed(track, side.predictions) for side in (base, head))
+    why = [cause for cause in causes(outline.base, outline.head, needed) if cause != "dataset"]
     fates, old, new = kept_grades(track, base, head, "labels" in why)
     why += ["dataset"] * bool(fates.keys() - {"relabelled"}) + ["labels"] * ("relabelled" in fates)
     if "repeat" in new and base.grades["repeat"].max() != head.grades["repeat"].max():

@@ -139,13 +139,15 @@ def _by_metrics(result: Comparison, lacking: str) -> Comparison:
     before, after = (each.get(result.metric) for each in (result.base, result.head))
     if result.base == result.head and after is not None:
         return replace(result, verdict=Finding.SAME, change=Change(0.0))
+    # Without the predictions, only its cost shows that a judge was asked.
+    needed = all(each.get("judge_cost_usd") != 0 for each in (result.base, result.head))
     remedy = "check that revision out and run `dvc repro`"
     if not result.private:
         remedy = f"`dvc push` where it was run, or {remedy}"
     return replace(
         result,
         change=Change(None if before is None or after is None else after - before),
-        why=causes(result.base, result.head),
+        why=causes(result.base, result.head, needed),
         note=f"The {lacking}'s grades are in neither DVC's cache nor the remote; {remedy}.",
         unread=True,
     )

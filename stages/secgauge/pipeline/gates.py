@@ -88,7 +88,9 @@ def _gated(
 
 def _out_of_bounds(gate: Gate, stored: Stored, where: str) -> str | None:
     overall = stored.table("breakdown").frame.filter(slice="all").select("metric", "value")
-    values = dict(overall.iter_rows()) | dict(stored.metrics)
+    # The committed metrics leave out the faults that did not occur.
+    no_faults = {status.value: 0 for status in Status if status is not Status.OK}
+    values = no_faults | dict(overall.iter_rows()) | dict(stored.metrics)
     if gate.metric not in values:
         raise BadInput(f"{where}: no metric {gate.metric!r}; {suggest(str(gate.metric), values)}")
     value = values[gate.metric]
@@ -129,6 +131,8 @@ def _check_words(column: str, words: list[str], stored: Stored, where: str) -> N
     track, values = tracks.load(stored.track), stored.table("grades").frame[column]
     values = values.explode() if values.dtype == pl.List else values
     seen = set(values.drop_nulls().cast(pl.String).str.to_lowercase())
+    if values.dtype.is_integer():
+        seen |= set(filter(str.isdecimal, words))
     known = (
         {"true", "false"}
         if values.dtype == pl.Boolean

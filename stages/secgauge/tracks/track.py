@@ -66,6 +66,8 @@ class Judging(Generic[S]):
     verdicts: Schema
     judge: Callable[[Any, Evidence, S, Runner], Output]
     calibrate: Callable[[Any, Trial, S, Runner], Mapping[str, float | None]]
+    needed: Callable[[pl.DataFrame], bool]
+    """Whether these predictions hold anything that a judge is asked about."""
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,10 @@ def verdicts_of(
     return judge_output(frame, model.session, model.prompt, settings.voting())
 
 
+def needed(predictions: pl.DataFrame) -> bool:
+    return bool(predictions["findings"].list.len().sum())
+
+
 def _by_similarity(contest: Contest) -> Iterator[Row]:
     matrix = similarities(contest.truths, contest.findings).tolist()
     for truth, scores in zip(contest.truths, matrix, strict=True):

@@ -86,6 +86,10 @@ def _rule(
     return [found.get(each, _EMPTY) for each in answers], output
 
 
+def needed(predictions: pl.DataFrame) -> bool:
+    return any(map(plain, predictions.filter(status=Status.OK.value)["answer"]))
+
+
 def calibrate(
     kind: Judge, trial: Trial, settings: PreventionSettings, runner: Runner
 ) -> dict[str, float | None]:
