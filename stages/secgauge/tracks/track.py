@@ -70,6 +70,8 @@ class Judging(Generic[S]):
     calibrate: Callable[[Any, Trial, S, Runner], Mapping[str, float | None]]
     check: Callable[[Any, Evidence, S, Runner], None]
     """Raises what `judge` would raise whatever the answers are. It gets no predictions."""
+    needed: Callable[[pl.DataFrame], bool]
+    """Whether these predictions hold anything that a judge is asked about."""
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,9 @@ TRACK = Track(
     inputs=["contest", "codebases"],
     truth=["truth_id", "severity", "title", "description"],
     predict=predict.predict,
-    judging=Judging(judges.VERDICTS, judges.judge, calibrate.calibrate, judges.check),
+    judging=Judging(
+        judges.VERDICTS, judges.judge, calibrate.calibrate, judges.check, judges.needed
+    ),
     controls=grade.controls,
     grade=grade.grade,
     tally=metrics.tally,
