@@ -152,6 +152,37 @@ def test_unshared_responses_stop_a_clone_and_shared_ones_win_over_its_own(ran, s
     assert (server.calls, mate.changes()) == ([], "")
 
 
+def test_answers_that_were_pushed_but_never_committed_are_found(ran, server, tmp_path):
+    with ran.params() as params:
+        params["advisory"]["systems"]["one"]["model"] = "two"
+    ran.repro()
+    ran.call("dvc", "push")
+    server.take()
+    mate = ran.clone(tmp_path / "mate")
+    advisories(6, mate / DATA)
+    with mate.params() as params:
+        params["advisory"]["systems"]["one"]["model"] = "two"
+    assert "predict-advisory@one | 5      | 1 " in mate.call("secgauge", "estimate")
+    shutil.rmtree(mate / ".secgauge")
+    mate.repro(SECGAUGE_PAY_AGAIN="1")
+    assert [call.case for call in server.calls] == [5]
+
+
+def test_missing_private_answers_stop_a_teammate_until_the_journal_is_copied(ran, server, tmp_path):
+    secret = jsonl(tmp_path / "secret.jsonl", map(advisory, (77, 78)))
+    with ran.params() as params:
+        params["advisory"]["datasets"]["ours"] = {"path": secret, "private": True}
+    ran.repro()
+    ran.commit()
+    ran.call("dvc", "push")
+    server.take()
+    mate = ran.clone(tmp_path / "mate")
+    assert "private data" in mate.call("dvc", "repro", check=False)
+    shutil.copytree(ran / ".secgauge", mate / ".secgauge", dirs_exist_ok=True)
+    mate.repro()
+    assert server.calls == []
+
+
 def test_a_private_dataset_reaches_the_remote_only_as_totals(ran, server, tmp_path):
     secret = jsonl(tmp_path / "secret.jsonl", [advisory(n, id=f"HUSH-{n}") for n in (77, 78)])
     with ran.params() as params:

@@ -4,11 +4,14 @@ import os
 import signal
 import subprocess
 import threading
+from contextlib import chdir
 from pathlib import Path
 
 import pytest
 
+from secgauge.runner.journal import Export, adopt, encode, read_export
 from tests.support.cli import arguments, ask, run
+from tests.support.contests import repository
 from tests.support.files import advisories, advisory, jsonl, snapshot, write
 from tests.support.server import Server, right
 
@@ -146,23 +149,83 @@ def test_a_torn_line_costs_one_answer(server, lost):
         assert len(server.take()) == calls
 
 
-def test_two_runs_at_once_leave_a_whole_journal(server):
+def finish(*processes):
+    messages = [process.communicate(timeout=120)[1] for process in processes]
+    assert [process.returncode for process in processes] == [0] * len(processes), messages
+
+
+def test_two_runs_at_once_buy_each_answer_once(server):
     both = threading.Barrier(2)
 
-    def in_step(call):
-        both.wait(60)
+    def once_both_are_running(call):
+        if call.number < 2:
+            both.wait(60)
         return right(call)
 
-    server.reply, data = in_step, advisories(20)
-    processes = [start(server, data, out, concurrency=1) for out in ("one", "two")]
-    for process in processes:
-        process.communicate(timeout=120)
-    assert [process.returncode for process in processes] == [0, 0]
-    assert [len(file.read_bytes().splitlines()) for file in journal_files()] == [21, 21]
-    server.take()
+    server.reply = once_both_are_running
+    first = jsonl("first.jsonl", map(advisory, range(20)))
+    second = jsonl("second.jsonl", map(advisory, range(5, 25)))
+    finish(start(server, first, "one", concurrency=1), start(server, second, "two", concurrency=1))
+    assert sorted(call.case for call in server.take()) == list(range(25))
+    for data, out in ((first, "one"), (second, "two")):
+        assert ask(server, data).code == 0
+        assert Path("out/responses.jsonl").read_bytes() == Path(out, "responses.jsonl").read_bytes()
+    assert not server.calls
+
+
+def test_a_claim_ends_with_its_process(server):
+    arrived, release = threading.Semaphore(0), threading.Event()
+
+    def first_hangs(call):
+        arrived.release()
+        if call.number == 0:
+            release.wait(60)
+        return right(call)
+
+    server.reply = first_hangs
+    holder = start(server, advisories(1, "one.jsonl"), "one")
+    assert arrived.acquire(timeout=60)
+    waiter = start(server, advisories(2, "two.jsonl"), "two")
+    # It gets on with the other case while it waits.
+    assert arrived.acquire(timeout=60)
+    assert [call.case for call in server.calls] == [0, 1]
+    holder.kill()
+    holder.communicate()
+    finish(waiter)
+    release.set()
+    assert [call.case for call in server.calls] == [0, 1, 0]
+
+
+def test_subfolders_and_worktrees_share_the_journal(server, tmp_path):
+    data = Path(advisories(3)).absolute()
+    repository("main", {"sub/file": "text"})
+    subprocess.run(["git", "-C", "main", "worktree", "add", "--quiet", "../linked"], check=True)
+    for folder in ("linked/sub", "linked", "main/sub", "main"):
+        with chdir(folder):
+            assert ask(server, data).pick("answered") == [3]
+    assert len(server.calls) == 3
+    assert list(tmp_path.rglob(".secgauge")) == [tmp_path / "main/.secgauge"]
+
+
+@pytest.mark.parametrize("folder", [".", "sub", "other"])
+def test_a_journal_in_a_subfolder_is_still_used(server, folder):
+    data = Path(advisories(3)).absolute()
+    for name in ("sub", "other"):
+        Path(name).mkdir()
+    with chdir("sub"):
+        ask(server, data)
+    subprocess.run(["git", "init", "--quiet"], check=True)
+    with chdir(folder):
+        assert (ask(server, data).pick("answered"), len(server.calls)) == ([3], 3)
+
+
+def test_an_unusable_version_never_hides_a_good_one(server):
+    data = advisories(1)
     metrics = ask(server, data).metrics
-    assert (server.calls, metrics["answered"]) == ([], 20)
-    assert len({Path(out, "metrics.json").read_bytes() for out in ("one", "two", "out")}) == 1
+    good = read_export(Path("out/responses.jsonl"))
+    bad = {key: encode(key, 1, {"choices": []}) for key in good.lines}
+    adopt(Path(".secgauge/journal"), Export(good.identity, bad))
+    assert (ask(server, data).metrics, len(server.calls)) == (metrics, 1)
 
 
 def test_the_journal_stays_out_of_git(server):

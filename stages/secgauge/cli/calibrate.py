@@ -27,10 +27,10 @@ def calibrate(labels: Path, as_json: bool, **options: Any) -> None:
     settings = one_off_settings(**options | {"system": options["system"] or "mock"})
 
     from secgauge.cli.progress import watch
-    from secgauge.pipeline import calibration, layout
-    from secgauge.runner.session import Runner
+    from secgauge.pipeline import calibration
+    from secgauge.pipeline.earlier_answers import runner_here
 
-    track, runner = tracks.load(options["track"]), Runner(layout.journal_root(), "judge", watch)
+    track, runner = tracks.load(options["track"]), runner_here(title="judge", watch=watch)
     values = calibration.calibrate(track, settings, labels, bool(options["system"]), runner)
     if as_json:
         click.echo(json_bytes(values), nl=False)

@@ -13,7 +13,7 @@ from secgauge.report.markdown import Grid, one_line
 def estimate(**options: Any) -> None:
     """Count the calls, tokens and cost of what is still to ask. Nothing is sent.
 
-    Without --data and --system, it covers the models and model judges in params.yaml.
+    Without --data and --system, it covers the models, auditors and model judges in params.yaml.
     """
     from secgauge import tracks
     from secgauge.pipeline.estimates import estimates
@@ -27,16 +27,21 @@ def estimate(**options: Any) -> None:
         params = {track: one_off_settings(**options)}
     else:
         params = load_params([track] if track else tracks.TRACKS)
-    rows = [
-        [name, it.stored, it.calls, it.input_tokens, it.output_tokens, it.output_basis, it.cost_usd]
-        for name, it in estimates(params, locked=not one_off)
-    ]
-    if not rows:
+    found = list(estimates(params, locked=not one_off))
+    if not found:
         click.echo("No system or judge calls a model, so there is nothing to pay for.")
         return
     header = ["stage", "stored", "calls", "input_tokens", "output_tokens", "output by", "cost_usd"]
-    click.echo(Grid(header, rows).render(one_line))
+    rows = []
+    for name, it in found:
+        calls = "unknown" if it.calls is None else it.calls
+        tokens = [it.input_tokens, it.output_tokens, it.output_basis]
+        rows.append([name, it.stored, calls, *tokens, it.cost_usd])
+    click.echo(Grid(header, rows).render(one_line) + "\n")
+    for name, it in found:
+        for remark in it.remarks:
+            click.echo(f"{name}: {remark}.")
     click.echo(
-        "\nInput is taken at four bytes a token. A judge's calls are for every vote, and it "
-        "stops sooner when they agree. A cost of - is unknown: set `price`."
+        "Input is taken at four bytes a token. A judge's calls are for every vote, and it "
+        "stops sooner when they agree. A - is unknown; a model's cost needs its `price`."
     )

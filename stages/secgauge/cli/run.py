@@ -27,8 +27,8 @@ def run(out: Path, **options: Any) -> None:
     load_numpy()
 
     from secgauge.cli.progress import watch
-    from secgauge.pipeline import layout, oneoff
-    from secgauge.runner.session import Runner
+    from secgauge.pipeline import oneoff
+    from secgauge.pipeline.earlier_answers import runner_here
 
-    runner = Runner(layout.journal_root(), options["track"], watch)
+    runner = runner_here(title=options["track"], watch=watch)
     click.echo(oneoff.run(tracks.load(options["track"]), settings, runner, out).markdown())

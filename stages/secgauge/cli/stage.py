@@ -18,7 +18,7 @@ _pay_again = click.option(
     "--pay-again",
     is_flag=True,
     envvar="SECGAUGE_PAY_AGAIN",
-    help="Call the model even if dvc.lock names responses that cannot be fetched.",
+    help="Call the model even if earlier responses cannot be fetched.",
 )
 
 
@@ -26,14 +26,13 @@ def _stages(track: str, pay_again: bool = False) -> "Stages":
     load_numpy()
 
     from secgauge.cli.progress import watch
-    from secgauge.pipeline.layout import journal_root
+    from secgauge.pipeline.earlier_answers import runner_here
     from secgauge.pipeline.stages import Stages
-    from secgauge.runner.session import Runner
 
     forbid = None
     if os.environ.get("SECGAUGE_NO_CALLS"):
         forbid = BadInput("some answers are not stored, and a check buys none; run `dvc repro`")
-    return Stages(track, Runner(journal_root(), watch=watch, forbid=forbid), pay_again)
+    return Stages(track, runner_here(pay_again, watch=watch, forbid=forbid), pay_again)
 
 
 @click.group()

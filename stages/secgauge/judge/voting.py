@@ -72,7 +72,10 @@ async def poll(session: Session, ballot: Ballot, iterations: int) -> Vote | None
 async def _cast(session: Session, ballot: Ballot, number: int) -> Vote | None:
     keys = (ballot.request.schema or {})["properties"]
     for attempt in range(ATTEMPTS):
-        status, reply = read_reply(await session.ask(ballot.request, number, attempt), keys)
+        answer = await session.ask(
+            ballot.request, number, attempt, follow_ups=ATTEMPTS - 1 - attempt
+        )
+        status, reply = read_reply(answer, keys)
         if status in (Status.UNRECORDED, Status.TOO_LONG):
             break
         if status is Status.OK and (vote := ballot.read(reply)) is not None:

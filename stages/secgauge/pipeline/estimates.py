@@ -1,24 +1,28 @@
-"""Running every model's work dry, to see what the journal lacks."""
+"""Running all paid work dry, to see what the journal lacks."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cache
 
 from secgauge import tracks
 from secgauge.core.tables import Table
-from secgauge.pipeline import layout, lock, steps
-from secgauge.providers.settings import Model
-from secgauge.runner.estimate import Estimate, estimate
-from secgauge.runner.session import Runner, Session
+from secgauge.pipeline import lock, steps
+from secgauge.pipeline.earlier_answers import is_paid, runner_here
+from secgauge.runner.estimate import Estimate, Tally, estimate
+from secgauge.runner.session import Runner
 from secgauge.tracks.settings import TrackSettings
 
 
 def estimates(params: Mapping[str, TrackSettings], locked: bool) -> Iterator[tuple[str, Estimate]]:
     """`locked` says whether the responses that dvc.lock points to count as stored."""
+    runner = runner_here()
     for track, settings in params.items():
-        yield from _of_track(track, settings, locked)
+        yield from _of_track(track, settings, locked, runner)
 
 
-def _of_track(name: str, settings: TrackSettings, locked: bool) -> Iterator[tuple[str, Estimate]]:
+def _of_track(
+    name: str, settings: TrackSettings, locked: bool, runner: Runner
+) -> Iterator[tuple[str, Estimate]]:
     track = tracks.load(name)
 
     @cache
@@ -27,19 +31,20 @@ def _of_track(name: str, settings: TrackSettings, locked: bool) -> Iterator[tupl
 
     for label, system in settings.systems.items():
         kinds = {"predict": system, "judge": settings.judge_of(system)}
-        paid = {verb: kind for verb, kind in kinds.items() if isinstance(kind, Model)}
+        paid = {verb: kind for verb, kind in kinds.items() if kind and is_paid(kind)}
         if not paid:
             continue
         for verb in paid if locked else ():
             lock.adopt_responses(lock.stage_name(verb, name, label))
-        sessions: list[Session] = []
-        runner = Runner(layout.journal_root(), dry=sessions)
+        tallies: dict[str, list[Tally]] = {"predict": [], "judge": []}
+        dry = {verb: replace(runner, dry=tally) for verb, tally in tallies.items()}
         for dataset in settings.datasets_of(system):
             if (taken := steps.claimed(track, system, cases(dataset), settings)) is None:
                 continue
-            predicted = steps.predict(track, system, taken, settings, runner)
+            predicted = steps.predict(track, system, taken, settings, dry["predict"])
             if "judge" in paid:
-                steps.judge(track, system, taken, predicted.table, settings, runner)
+                steps.judge(track, system, taken, predicted.table, settings, dry["judge"])
+        unanswered = "predict" in paid and any(each.missing for each in tallies["predict"])
         for verb, kind in paid.items():
-            own = [session for session in sessions if session.settings is kind]
-            yield lock.stage_name(verb, name, label) if locked else verb, estimate(kind, own)
+            stage = lock.stage_name(verb, name, label) if locked else verb
+            yield stage, estimate(kind, tallies[verb], awaits_system=verb == "judge" and unanswered)

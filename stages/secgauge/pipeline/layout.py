@@ -1,6 +1,5 @@
 """Where a workspace keeps things. dvc.yaml names the same folders."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,11 +23,6 @@ BLANK = {"README": b"Outputs of private datasets stand beside this file. `dvc pu
 PUSHED_BLANK = PRIVATE / "blank"
 
 _KEPT_IN = {"prepare": "cases", "predict": "predictions", "judge": "verdicts"}
-
-
-def journal_root() -> Path:
-    """`dvc exp run --temp` works in a folder that it deletes, and names the real one."""
-    return Path(os.environ.get("DVC_ROOT", ".")) / ".secgauge" / "journal"
 
 
 @dataclass(frozen=True)

@@ -14,9 +14,9 @@ from ruamel.yaml import YAML
 from secgauge import tracks
 from secgauge.core.errors import BadInput
 from secgauge.core.files import read_text, write_files
-from secgauge.pipeline.layout import journal_root
-from secgauge.pipeline.merges import merged_versions
+from secgauge.pipeline.layout import BLANK, PRIVATE
 from secgauge.pipeline.params import read_yaml
+from secgauge.pipeline.places import journal_root
 
 LOCK = Path("dvc.lock")
 _OUR_STAGES = re.compile(
@@ -40,7 +40,7 @@ def forget_stages(current: Collection[str]) -> None:
     lock = yaml.load(text)
     for stage in removed:
         # The system may only have been renamed, and must not be paid for again.
-        if not stage.startswith("prepare") and not adopt_responses(stage):
+        if not stage.startswith("prepare") and adopt_responses(stage):
             log.warning(
                 "%s is dropped; its outputs were in neither DVC's cache nor the remote", stage
             )
@@ -50,35 +50,31 @@ def forget_stages(current: Collection[str]) -> None:
     write_files(LOCK.parent, {LOCK.name: buffer.getvalue()})
 
 
-def adopt_responses(stage: str) -> bool:
-    """Copy a stage's locked responses into the journal. False if some could not be read."""
-    texts = [*merged_versions(LOCK), read_text(LOCK) if LOCK.exists() else ""]
-    locks = (read_yaml(text, LOCK) or {} for text in texts if f"  {stage}:" in text)
-    entries = [lock["stages"][stage].get("outs", []) for lock in locks]
-    # The last one wins, and it alone must be readable.
-    whole = [_adopt(outs) for n, outs in enumerate(entries, 1) if outs not in entries[n:]]
-    return all(whole[-1:])
-
-
-def _adopt(outs: list[dict[str, Any]]) -> bool:
+def adopt_responses(stage: str) -> set[Path]:
+    """Copy a stage's locked responses into the journal. Returns the outputs that are unreadable."""
     from secgauge.runner.journal import EXPORT_SUFFIX, Export, adopt
 
-    if not outs:
-        return True
+    text = read_text(LOCK) if LOCK.exists() else ""
+    if f"  {stage}:" not in text:
+        return set()
     from dvc.repo import Repo
 
-    whole = True
+    unreadable = set()
     with Repo() as repo:
-        for out in outs:
-            listing = _fetch(repo, out["md5"])
-            # A private output is never shared, so its absence is no sign of a missed pull.
-            whole &= listing is not None or "/private/" in out["path"]
+        for out in read_yaml(text, LOCK)["stages"][stage].get("outs", []):
+            path = Path(out["path"])
+            if path.is_relative_to(PRIVATE) and out.get("nfiles") == len(BLANK):
+                continue
+            if (listing := _fetch(repo, out["md5"])) is None:
+                unreadable.add(path)
             for file in json.loads(listing or "[]"):
-                if file["relpath"].endswith(EXPORT_SUFFIX):
-                    if content := _fetch(repo, file["md5"]):
-                        adopt(journal_root(), Export.parse(content, file["relpath"]))
-                    whole &= content is not None
-    return whole
+                if not file["relpath"].endswith(EXPORT_SUFFIX):
+                    continue
+                if content := _fetch(repo, file["md5"]):
+                    adopt(journal_root(), Export.parse(content, file["relpath"]))
+                else:
+                    unreadable.add(path)
+    return unreadable
 
 
 class Locked:
@@ -87,7 +83,7 @@ class Locked:
     def __init__(self, text: str, name: object) -> None:
         self.stages: dict[str, Any] = (read_yaml(text, name) or {}).get("stages", {})
         outs = (out for stage in self.stages.values() for out in stage.get("outs", []))
-        self._hashes = {out["path"]: out["md5"] for out in outs}
+        self.hashes = {out["path"]: out["md5"] for out in outs}
         self._listings: dict[str, dict[str, str]] = {}
         # A diff asks for a file more than once, and a remote is slow.
         self._object = cache(lambda md5: _fetch(self._repo, md5))
@@ -101,9 +97,9 @@ class Locked:
     def read(self, path: Path) -> bytes | None:
         """None if it is in neither DVC's cache nor the remote."""
         for folder in map(Path.as_posix, path.parents):
-            if folder in self._hashes:
+            if folder in self.hashes:
                 if folder not in self._listings:
-                    files = json.loads(self._object(self._hashes[folder]) or "[]")
+                    files = json.loads(self._object(self.hashes[folder]) or "[]")
                     self._listings[folder] = {
                         f"{folder}/{it['relpath']}": it["md5"] for it in files
                     }

@@ -12,10 +12,10 @@ from secgauge.core.settings import Kind
 from secgauge.core.tables import Schema, Table, read_table
 from secgauge.pipeline import layout, lock, steps
 from secgauge.pipeline.boards import Boards
+from secgauge.pipeline.earlier_answers import is_paid
 from secgauge.pipeline.layout import BOARD, Outs
 from secgauge.pipeline.params import PARAMS, load_params
 from secgauge.pipeline.scoring import Scorer
-from secgauge.providers.settings import Model
 from secgauge.runner.journal import EXPORT_SUFFIX
 from secgauge.runner.session import Runner
 from secgauge.tracks.track import Output
@@ -123,13 +123,22 @@ class Stages:
     ) -> None:
         stage = lock.stage_name(verb, self.track.name, name)
         runner = replace(self._runner, title=stage)
-        paid = isinstance(kind, Model) or kind.journalled
-        if paid and not lock.adopt_responses(stage) and not self._pay_again:
-            unshared = BadInput(
+        outputs = Outs.of(verb, self.track.name, name)
+        unreadable = lock.adopt_responses(stage) if is_paid(kind) else set()
+        public_runner = private_runner = runner
+        if outputs.folder(private=False) in unreadable and not self._pay_again:
+            unpushed = BadInput(
                 f"dvc.lock says that {stage} was run, but its responses are in neither DVC's cache "
                 "nor the remote; have them pushed, or set SECGAUGE_PAY_AGAIN=1 to buy them again"
             )
-            runner = replace(runner, forbid=unshared)
+            public_runner = private_runner = replace(runner, forbid=unpushed)
+        if outputs.folder(private=True) in unreadable and not self._pay_again:
+            never_pushed = BadInput(
+                f"dvc.lock says that {stage} was run on private data, whose responses are never "
+                f"pushed and are not here; copy {runner.journal} from whoever ran it, or set "
+                "SECGAUGE_PAY_AGAIN=1 to buy them again"
+            )
+            private_runner = replace(runner, forbid=never_pushed)
         files: tuple[dict[str, bytes], ...] = ({}, {})
         datasets = [
             dataset for dataset in sorted(self.settings.datasets) if self._takes(name, dataset)
@@ -137,11 +146,13 @@ class Stages:
         if not datasets:
             raise steps.unclaimed(self.track, f"{PARAMS}: {self.track.name}.systems.{name}")
         for dataset in datasets:
-            output, folder = work(dataset, runner), files[self.settings.datasets[dataset].private]
+            private = self.settings.datasets[dataset].private
+            output = work(dataset, private_runner if private else public_runner)
+            folder = files[private]
             folder[f"{dataset}.parquet"] = schema.parquet(output.table)
             if output.responses:
                 folder[f"{dataset}.{EXPORT_SUFFIX}"] = output.responses
-        Outs.of(verb, self.track.name, name).write(*files)
+        outputs.write(*files)
 
 
 def _named(members: Mapping[str, T], name: str) -> T:

@@ -8,15 +8,20 @@ import json
 import os
 import re
 import time
-from collections.abc import Container, Mapping
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager, closing
 from dataclasses import dataclass
 from io import FileIO
 from pathlib import Path
+from typing import TypeVar
 
 from secgauge.core.digest import digest
-from secgauge.core.errors import BadInput
-from secgauge.core.files import check_format, read_text
+from secgauge.core.errors import BadInput, SecgaugeError
+from secgauge.core.files import check_format, read_text, write_files
 from secgauge.providers.messages import Json
+from secgauge.runner.claims import Claims
+
+T = TypeVar("T")
 
 FORMAT_VERSION = 1
 EXPORT_SUFFIX = "responses.jsonl"
@@ -71,52 +76,155 @@ def _header(identity: Json) -> bytes:
     )
 
 
+def _responses(lines: Iterable[bytes], name: object) -> Iterator[tuple[str, bytes]]:
+    """Each whole response line, with its key."""
+    for line in lines:
+        # A line is written in one piece, so only one that lacks its end is torn.
+        if line.startswith(b'{"key":"') and line.endswith(b"}\n"):
+            yield line[_KEY].decode(errors="replace"), line
+        elif header := re.match(rb'{"format": (\d+),', line):
+            check_format(int(header[1]), FORMAT_VERSION, name)
+
+
+def create_root(root: Path) -> None:
+    """Keep the journal out of git: answers may be private, and it may be in any repository."""
+    if not (root / ".gitignore").exists():
+        root.mkdir(parents=True, exist_ok=True)
+        (root / ".gitignore").write_text("*\n")
+
+
 class Journal:
-    """One system's responses. Each writer appends to a file of its own, so none needs a lock."""
+    """One system's stored results, for any work that is paid for or slow.
 
-    def __init__(self, root: Path, identity: Json) -> None:
-        self._root, self._identity = root, identity
-        self._folder = root / digest(identity)
+    To get a result once, however many runs want it:
+
+        if (result := journal.recall(key, read)) is None:
+            async with journal.claim(key):
+                if (result := journal.recall(key, read)) is None:
+                    journal.append(encode(key, latency_ms, await work()))
+
+    Start no work while `unsearched` is set. Each writer appends to a file of its own, and what
+    was found elsewhere is kept apart, in `found/`.
+    """
+
+    def __init__(
+        self, root: Path, identity: Json, find: Callable[["Journal"], None] | None = None
+    ) -> None:
+        """`find` looks for results elsewhere. It is called once, when the first one is missing."""
+        self.identity, self.system = identity, digest(identity)
+        self._root, self._find = root, find
+        self._folder = root / self.system
+        self._claims = Claims(self._folder / "claims")
         self._file: FileIO | None = None
+        self._own: dict[str, list[bytes]] = {}
+        self._found: dict[str, list[bytes]] = {}
+        self._sources: set[str] = set()
+        self._bytes_read: dict[Path, int] = {}
+        self._has_folder = False
+        self.unsearched: SecgaugeError | None = None
+        """Why `find` could not look everywhere, so a missing result may be paid for already."""
+        self._read_new_lines()
 
-    def load(self, keys: Container[str] | None = None) -> dict[str, bytes]:
-        """The lines by key, the latest winning."""
-        lines = {}
-        for path in sorted(self._folder.glob("*.jsonl")):
-            with path.open("rb") as file:
-                for line in file:
-                    key = line[_KEY].decode(errors="replace")
-                    # A line is written in one piece, so only one that lacks its end is torn.
-                    whole = line.startswith(b'{"key":"') and line.endswith(b"}\n")
-                    if whole and (keys is None or key in keys):
-                        lines[key] = line
-                    elif header := re.match(rb'{"format": (\d+),', line):
-                        check_format(int(header[1]), FORMAT_VERSION, path)
-        return lines
+    def versions(self, key: str) -> list[bytes]:
+        """Every line with this key, in order of preference: our newest first, then those found."""
+        return [*reversed(self._own.get(key, ())), *self._found.get(key, ())]
+
+    def recall(self, key: str, read: Callable[[bytes], T | None]) -> T | None:
+        """What `read` makes of the first version that it can use; it gives None for the others."""
+        for line in self.versions(key):
+            if (result := read(line)) is not None:
+                return result
+        if self._find is None:
+            return None
+        find, self._find = self._find, None
+        try:
+            find(self)
+        except SecgaugeError as error:
+            self.unsearched = error
+        return self.recall(key, read)
+
+    @asynccontextmanager
+    async def claim(
+        self, key: str, give_up: Callable[[], bool] = lambda: False
+    ) -> AsyncIterator[bool]:
+        """Wait until no other task or run is working on the key, and read what they stored.
+
+        Yields False, without the claim, if `give_up` ended the wait.
+        """
+        self._create_folder()
+        async with self._claims.hold(key, give_up) as claimed:
+            self.refresh()
+            yield claimed
+
+    def refresh(self) -> None:
+        """Read what other runs have stored in the meantime."""
+        if self._claims.has_news():
+            self._read_new_lines()
 
     def append(self, line: bytes) -> None:
+        content = line
         if self._file is None:
-            self._folder.mkdir(parents=True, exist_ok=True)
-            # Prompts' answers may be private, and `secgauge run` works in any repository.
-            (self._root / ".gitignore").write_text("*\n")
-            self._file = FileIO(self._folder / f"{time.time_ns()}-{os.getpid()}.jsonl", "xb")
-            line = _header(self._identity) + line
-        while line:
-            line = line[self._file.write(line) :]
+            self._create_folder()
+            self._path = self._folder / f"{time.time_ns()}-{os.getpid()}.jsonl"
+            self._file = FileIO(self._path, "xb")
+            content = _header(self.identity) + line
+        self._bytes_read[self._path] = self._bytes_read.get(self._path, 0) + len(content)
+        while content:
+            content = content[self._file.write(content) :]
+        self._own.setdefault(line[_KEY].decode(), []).append(line)
+        self._claims.announce()
+
+    def has_taken(self, source: str) -> bool:
+        return source in self._sources
+
+    def take(self, source: str, content: bytes, name: object) -> None:
+        """Keep the new lines of an export or another journal's file, whose hash is `source`."""
+        newest_first = _responses(reversed(content.splitlines(keepends=True)), name)
+        new = [line for key, line in newest_first if line not in self.versions(key)]
+        self._create_folder()
+        path = self._folder / "found" / f"{time.time_ns()}-{source}.jsonl"
+        write_files(path.parent, {path.name: _header(self.identity) + b"".join(new)})
+        self._read_file(path, self._found)
+        self._sources.add(source)
+        self._claims.announce()
 
     def close(self) -> None:
+        self._claims.close()
         if self._file is not None:
             self._file.close()
             self._file = None
 
+    def _create_folder(self) -> None:
+        if not self._has_folder:
+            create_root(self._root)
+            self._folder.mkdir(exist_ok=True)
+            self._has_folder = True
+
+    def _read_new_lines(self) -> None:
+        for path in sorted(self._folder.glob("*.jsonl")):
+            self._read_file(path, self._own)
+        for path in sorted(self._folder.glob("found/*.jsonl")):
+            self._read_file(path, self._found)
+            self._sources.add(path.stem.partition("-")[2])
+
+    def _read_file(self, path: Path, versions: dict[str, list[bytes]]) -> None:
+        start = self._bytes_read.get(path, 0)
+        if path.stat().st_size <= start:
+            return
+        with path.open("rb") as file:
+            file.seek(start)
+            lines = file.readlines()
+        if not lines[-1].endswith(b"\n"):
+            # Its writer may still be at it.
+            lines.pop()
+        self._bytes_read[path] = start + sum(map(len, lines))
+        for key, line in _responses(lines, path):
+            versions.setdefault(key, []).append(line)
+
 
 def adopt(root: Path, export: Export) -> None:
-    """Make the journal agree with an export, so that a team's metrics rest on the same answers."""
-    journal = Journal(root, export.identity)
-    held = journal.load(export.lines)
-    try:
+    """Make an export's answers the preferred ones, so that a team's metrics rest on the same."""
+    with closing(Journal(root, export.identity)) as journal:
         for key, line in export.lines.items():
-            if held.get(key) != line:
+            if journal.versions(key)[:1] != [line]:
                 journal.append(line)
-    finally:
-        journal.close()

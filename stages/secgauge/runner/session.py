@@ -3,9 +3,10 @@
 import asyncio
 import json
 import math
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
@@ -13,10 +14,12 @@ from secgauge import providers
 from secgauge.core.digest import digest, short
 from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
 from secgauge.core.settings import kinds
+from secgauge.providers.failures import Transient
 from secgauge.providers.messages import Completion, Json, Request, storable
 from secgauge.providers.settings import Asked, Model, ModelKind, Recorded
 from secgauge.runner.budget import Budget, Spending, cost_of
 from secgauge.runner.caller import Caller, LeftOpen
+from secgauge.runner.estimate import Tally
 from secgauge.runner.journal import Export, Journal, encode, read_export
 from secgauge.runner.progress import Progress, Watch
 
@@ -34,8 +37,10 @@ class Runner:
     spending: Spending = field(default_factory=Spending)
     forbid: SecgaugeError | None = None
     """Raised in place of any paid call."""
-    dry: list["Session"] | None = None
-    """If set, nothing is bought, and each session is added here to show what it lacked."""
+    dry: list[Tally] | None = None
+    """If set, nothing is bought, and each system adds a tally of what it had and lacked."""
+    find: Callable[[Journal], None] | None = None
+    """Adds to a journal the answers that were bought elsewhere."""
 
 
 @dataclass(frozen=True)
@@ -48,26 +53,25 @@ class Answer:
 class Session:
     def __init__(self, settings: Asked, runner: Runner) -> None:
         self.settings, self._runner = settings, runner
+        self._recording: Mapping[str, bytes] = {}
+        self._journal: Journal | None = None
         if isinstance(settings, Recorded):
             recording = read_export(settings.path)
             if (kind := recording.identity["kind"]) not in kinds(ModelKind).keys() - {"recorded"}:
                 raise BadInput(f"{settings.path}, line 1: {kind!r} is no model; check the path")
-            self.identity, self._stored = recording.identity, recording.lines
+            self.identity, self._recording = recording.identity, recording.lines
         else:
             assert isinstance(settings, Model)
             self.identity = settings.identity()
-            self._stored = Journal(runner.journal, self.identity).load()
+            self._journal = Journal(runner.journal, self.identity, runner.find)
         self._system = digest(self.identity)
-        self._journal = Journal(runner.journal, self.identity)
         self._caller: Caller | None = None
         self._used: dict[str, bytes] = {}
-        self._in_flight: dict[str, asyncio.Event] = {}
         self.answers: dict[str, Answer] = {}
         """Every distinct answer that was asked for."""
-        self.lacking: dict[str, Request] = {}
-        """What a recording or a dry run could not answer."""
+        self._tally = Tally()
         if runner.dry is not None:
-            runner.dry.append(self)
+            runner.dry.append(self._tally)
 
     def each(self, items: Sequence[T], work: Callable[[T], Awaitable[R]]) -> list[R]:
         """`work` on every item, several at a time. Raises unless all of it was done."""
@@ -77,7 +81,8 @@ class Session:
             with self._runner.watch(progress):
                 asyncio.run(self._work_through(items, work, results, progress))
         finally:
-            self._journal.close()
+            if self._journal:
+                self._journal.close()
         if len(results) < len(items):
             assert self._caller
             cause = self._caller.failure
@@ -111,41 +116,54 @@ class Session:
                     self._caller.halt(self._runner.forbid)
             await asyncio.gather(*(worker() for _ in range(workers)))
 
-    async def ask(self, request: Request, repeat: int = 0, attempt: int = 0) -> Answer | None:
-        """The answer, or None if it is neither stored nor to be bought. Only within `each`."""
+    async def ask(
+        self, request: Request, repeat: int = 0, attempt: int = 0, follow_ups: int = 0
+    ) -> Answer | None:
+        """The answer, or None if it is neither stored nor to be bought. Only within `each`.
+
+        `follow_ups` is the most calls that the answer can lead to, for an estimate.
+        """
         key = digest([self._system, request.as_json(), repeat, attempt])
-        while key in self._in_flight:
-            await self._in_flight[key].wait()
-        if key in self.answers or self._recall(key):
-            return self.answers[key]
-        if self._caller is None:
-            self.lacking[key] = request
+        if answer := self._recall(key):
+            return answer
+        journal, caller = self._journal, self._caller
+        if journal is None or caller is None:
+            self._tally.add_missing(
+                key, request, follow_ups, journal.unsearched if journal else None
+            )
             return None
-        if self._caller.halted.is_set():
-            raise LeftOpen
-        self._in_flight[key] = asyncio.Event()
-        try:
-            response, completion, latency_ms = await self._caller.call(request)
+        if journal.unsearched:
+            caller.halt(journal.unsearched)
+        async with journal.claim(key, give_up=caller.halted.is_set):
+            if answer := self._recall(key):
+                return answer
+            if caller.halted.is_set():
+                raise LeftOpen
+            response, completion, latency_ms = await caller.call(request)
             line = encode(key, latency_ms, response)
-            self._journal.append(line)
-            self._keep(key, line, completion, latency_ms)
-        finally:
-            self._in_flight.pop(key).set()
-        return self.answers[key]
+            journal.append(line)
+            return self._keep(key, line, completion, latency_ms)
 
     def note(self, subject: object, value: Json) -> None:
         """Keep with the answers something that requests are built on, such as a tool's result."""
         key = digest([self._system, subject])
         self._used[key] = line = encode(key, None, value)
-        if self._runner.dry is None and self._stored.get(key) != line:
+        if self._journal and self._runner.dry is None and self._stored_note(key) != line:
             self._journal.append(line)
 
     def noted(self, subject: object) -> Json | None:
         key = digest([self._system, subject])
-        if (line := self._used.get(key) or self._stored.get(key)) is None:
+        if (line := self._used.get(key) or self._stored_note(key)) is None:
             return None
         self._used[key] = line
         return dict(json.loads(line)["response"])
+
+    def _stored_note(self, key: str) -> bytes | None:
+        if self._journal is None:
+            return self._recording.get(key)
+        # Runs that share their notes go on to send the same requests, and so share those too.
+        self._journal.refresh()
+        return next(iter(self._journal.versions(key)), None)
 
     def halt(self, cause: SecgaugeError) -> NoReturn:
         """Leave this item open and start no more calls; those in flight are kept."""
@@ -154,21 +172,27 @@ class Session:
         self._caller.halt(cause)
         raise LeftOpen
 
-    def _recall(self, key: str) -> bool:
-        if key not in self._stored:
-            return False
-        try:
-            entry = json.loads(self._stored[key])
-            completion = providers.read(self.identity["kind"], entry["response"])
-        except (ValueError, LookupError, TypeError):
-            # A damaged line is an answer that was lost, like a torn one.
-            return False
-        self._keep(key, self._stored[key], completion, entry["latency_ms"])
-        return True
+    def _recall(self, key: str) -> Answer | None:
+        if key in self.answers:
+            return self.answers[key]
+        if self._journal:
+            return self._journal.recall(key, partial(self._read, key))
+        return self._read(key, self._recording[key]) if key in self._recording else None
 
-    def _keep(self, key: str, line: bytes, completion: Completion, latency_ms: int) -> None:
+    def _read(self, key: str, line: bytes) -> Answer | None:
+        try:
+            entry = json.loads(line)
+            completion = providers.read(self.identity["kind"], entry["response"])
+        except (ValueError, LookupError, TypeError, Transient):
+            # A damaged line, or a server's fault that was stored, is no answer.
+            return None
+        return self._keep(key, line, completion, entry["latency_ms"])
+
+    def _keep(self, key: str, line: bytes, completion: Completion, latency_ms: int) -> Answer:
         self._used[key] = line
+        self._tally.stored[key] = completion.usage
         self.answers[key] = Answer(completion, latency_ms, cost_of(completion, self.settings.price))
+        return self.answers[key]
 
     def export(self) -> bytes | None:
         """The responses that were used, to be shared. A recording is already its own export."""

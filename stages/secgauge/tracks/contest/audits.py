@@ -10,6 +10,7 @@ from secgauge.core.errors import Incomplete
 from secgauge.core.files import replace_folder
 from secgauge.core.status import Status
 from secgauge.core.tables import Row
+from secgauge.runner.estimate import Tally
 from secgauge.runner.journal import Export, Journal, encode
 from secgauge.runner.pool import pool
 from secgauge.runner.progress import Progress
@@ -59,51 +60,71 @@ def each_contest(
     return done
 
 
+def _undamaged(line: bytes) -> bytes | None:
+    try:
+        json.loads(line)
+    except ValueError:
+        return None
+    return line
+
+
 class Audits:
     def __init__(self, system: Auditor | Opencode, settings: Checkout, runner: Runner) -> None:
         self._system, self._settings, self._runner = system, settings, runner
         self._identity = system.fingerprint()
         if isinstance(system, Opencode):
             self._identity["version"] = system.version or installed_version(system)
-        self._journal = Journal(runner.journal, self._identity)
-        self._lines = self._journal.load()
-        self._used: set[str] = set()
+        self._journal = Journal(runner.journal, self._identity, runner.find)
+        self._used: dict[str, bytes] = {}
 
     def run(self, contests: Codebases) -> list[Row]:
         keys = {
             name: digest([name, codebases, self._settings.fingerprint("submodules", "withhold")])
             for name, codebases in contests.items()
         }
-        self._used |= set(keys.values())
-        missing = {name: contests[name] for name, key in keys.items() if key not in self._lines}
-        if missing and self._runner.dry is None:
-            self._audit(missing, keys)
+        with closing(self._journal):
+            missing = {name: contests[name] for name in keys if not self._recall(keys[name])}
+            if self._runner.dry is not None:
+                tally = Tally(stored=dict.fromkeys(self._used))
+                for name in missing:
+                    tally.add_missing(keys[name], None, 0, self._journal.unsearched)
+                self._runner.dry.append(tally)
+            elif missing:
+                self._audit(missing, keys)
         return [
             {"contest": name}
             | (
-                json.loads(self._lines[key])["response"]
-                if key in self._lines
+                json.loads(self._used[key])["response"]
+                if key in self._used
                 else {"status": Status.UNRECORDED, "findings": []}
             )
             for name, key in keys.items()
         ]
 
+    def _recall(self, key: str) -> bool:
+        if line := self._journal.recall(key, _undamaged):
+            self._used[key] = line
+        return line is not None
+
     def _audit(self, contests: Codebases, keys: Mapping[str, str]) -> None:
         system = self._system
-        if self._runner.forbid:
-            raise self._runner.forbid
+        if obstacle := self._runner.forbid or self._journal.unsearched:
+            raise obstacle
 
         async def work(name: str, code: Code) -> Row:
-            outcome = await workers.run(audit, name, Folder(code.folder))
-            if isinstance(outcome, Failed):
-                raise Incomplete(outcome.cause + self._keep(outcome.written, keys[name]))
-            found, cost = outcome
-            row: Row = found.prediction() | {"cost_usd": cost}
-            self._lines[keys[name]] = encode(keys[name], None, row | code.facts(row["findings"]))
-            self._journal.append(self._lines[keys[name]])
-            return row
+            key = keys[name]
+            async with self._journal.claim(key):
+                if not self._recall(key):
+                    outcome = await workers.run(audit, name, Folder(code.folder))
+                    if isinstance(outcome, Failed):
+                        raise Incomplete(outcome.cause + self._keep(outcome.written, key))
+                    found, cost = outcome
+                    row: Row = found.prediction() | {"cost_usd": cost}
+                    self._used[key] = encode(key, None, row | code.facts(row["findings"]))
+                    self._journal.append(self._used[key])
+            return {}
 
-        with pool(system) as workers, closing(self._journal):
+        with pool(system) as workers:
             each_contest(contests, work, self._settings, self._runner, system.concurrency)
 
     def _keep(self, written: Mapping[str, bytes], key: str) -> str:
@@ -114,9 +135,7 @@ class Audits:
         return f" (what it wrote is in {folder})"
 
     def export(self) -> bytes:
-        return bytes(
-            Export(self._identity, {k: v for k, v in self._lines.items() if k in self._used})
-        )
+        return bytes(Export(self._identity, self._used))
 
     def signature(self) -> Row:
         rest = dict(self._identity)

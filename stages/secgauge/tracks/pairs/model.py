@@ -80,7 +80,7 @@ class _Review:
         status = Status.OK
         for name, question in self.side.questions.items():
             text = self._text({name: question}, one_word=True)
-            outcome, chance = _first_token(await self._ask(_one_word(text), text))
+            outcome, chance = _first_token(await self._ask(_one_word(text), text, follow_ups=1))
             if outcome is Status.UNPARSABLE:
                 wider = await self._ask(_one_word(text, _MANY_TOKENS), text)
                 outcome, chance = _first_token(wider)
@@ -109,7 +109,8 @@ class _Review:
             state={k: v for k, v in self.side.state.items() if v} if native else None,
             questions=dict(questions) if native else None,
         )
-        status, reply = read_reply(await self._ask(request, text), questions)
+        halves = 2 * (len(questions) - 1) if kind == "systemone" else 0
+        status, reply = read_reply(await self._ask(request, text, halves), questions)
         if status is Status.TOO_LONG and kind == "systemone" and len(questions) > 1:
             return await self.together(questions, math.ceil(len(questions) / 2))
         if status is not Status.OK:
@@ -122,8 +123,8 @@ class _Review:
     def _text(self, questions: Mapping[str, str], one_word: bool) -> str:
         return self.prompt.render(**self.side.state, questions=questions, one_word=one_word)
 
-    async def _ask(self, request: Request, text: str) -> Answer | None:
-        answer = await self.session.ask(request, self.repeat)
+    async def _ask(self, request: Request, text: str, follow_ups: int = 0) -> Answer | None:
+        answer = await self.session.ask(request, self.repeat, follow_ups=follow_ups)
         self.calls.append(answer_row(text, answer))
         return answer
 

@@ -56,7 +56,8 @@ class Talker:
             return talk
         request = replace(request, tools=self.toolbox.tools, server=self.server)
         for number in range(self.rounds + 1):
-            if not await self._turn(talk, request, repeat):
+            later_turns = 0 if self.server else self.rounds - number
+            if not await self._turn(talk, request, repeat, later_turns):
                 return talk
             said = talk.answers[-1].completion
             if self.server or not said.tool_calls:
@@ -74,7 +75,7 @@ class Talker:
     async def with_scan(self, request: Request, repeat: int) -> Conversation:
         """We scan the code in the request and in the answer, and ask again if anything is found."""
         talk = Conversation()
-        if self.toolbox is None or not await self._turn(talk, request, repeat):
+        if self.toolbox is None or not await self._turn(talk, request, repeat, later_turns=1):
             return talk
         draft = talk.text
         files = dict.fromkeys([*blocks(request.messages[0].text), *blocks(draft)])
@@ -92,9 +93,11 @@ class Talker:
             await self._turn(talk, replace(request, messages=[*request.messages, *more]), repeat)
         return talk
 
-    async def _turn(self, talk: Conversation, request: Request, repeat: int) -> bool:
+    async def _turn(
+        self, talk: Conversation, request: Request, repeat: int, later_turns: int = 0
+    ) -> bool:
         """Whether the model finished it."""
-        answer = await self.session.ask(request, repeat)
+        answer = await self.session.ask(request, repeat, follow_ups=later_turns)
         talk.stop = answer.completion.stop if answer else None
         if answer:
             talk.answers.append(answer)
