@@ -11,6 +11,7 @@ from secgauge.core.settings import Kind
 from secgauge.core.tables import Table
 from secgauge.pipeline import preflight, steps
 from secgauge.pipeline.boards import Boards
+from secgauge.pipeline.earlier_answers import is_paid
 from secgauge.pipeline.layout import BOARD
 from secgauge.pipeline.scoring import Score, Scorer
 from secgauge.report.scoreboard import Scoreboard
@@ -33,7 +34,7 @@ def run(track: Track[Any], settings: TrackSettings, runner: Runner, out: Path) -
     systems = {system.kind if key == "it" else key: each for key, each in settings.systems.items()}
     runner = preflight.for_run(track, settings, cases, runner, out)
     # A system that costs nothing goes first, so that its failure comes before any payment.
-    free_first = sorted(systems, key=lambda name: preflight.is_paid(systems[name]))
+    free_first = sorted(systems, key=lambda name: is_paid(systems[name]))
     made = {
         name: _score(track, systems[name], cases, scorer, settings, runner) for name in free_first
     }

@@ -19,20 +19,18 @@ from secgauge.core.settings import Kind
 from secgauge.core.status import Status
 from secgauge.core.tables import Table
 from secgauge.pipeline import layout, steps
+from secgauge.pipeline.earlier_answers import is_paid
 from secgauge.pipeline.measuring import ENDS
 from secgauge.pipeline.params import PARAMS, load_params
 from secgauge.pipeline.scoring import Scorer
 from secgauge.providers.http import key_for
 from secgauge.providers.settings import Model, Served
-from secgauge.runner.session import Runner, Session
+from secgauge.runner.estimate import Tally
+from secgauge.runner.session import Runner
 from secgauge.tracks.settings import TrackSettings
 from secgauge.tracks.track import Evidence, Track
 
 _CONNECT_SECONDS = 10
-
-
-def is_paid(kind: Kind | None) -> bool:
-    return kind is not None and (isinstance(kind, Model) or kind.journalled)
 
 
 def for_run(
@@ -155,9 +153,9 @@ def _check_baseline(
     if not isinstance(baseline, Model):
         track.check(baseline)
         return
-    sessions: list[Session] = []
-    steps.predict(track, baseline, cases, settings, Runner(runner.journal, dry=sessions))
-    if any(session.lacking for session in sessions):
+    tallies: list[Tally] = []
+    steps.predict(track, baseline, cases, settings, replace(runner, dry=tallies))
+    if any(tally.missing for tally in tallies):
         _check_reachable(baseline)
 
 
