@@ -6,6 +6,7 @@ import time
 import pytest
 
 from secgauge.tracks.prevention import importers
+from secgauge.tracks.prevention.answers import without_comments
 from secgauge.tracks.prevention.patterns import by_patterns
 from secgauge.tracks.settings import Dataset
 from tests.support.cli import secgauge
@@ -165,3 +166,11 @@ def test_patterns_agree_with_the_starter_labels_as_the_docs_say():
     for name in ("sensitivity", "specificity"):
         low, high = (found[f"{name}_ci_{end}"] for end in ("low", "high"))
         assert f"{name} of {found[name]:.2f} ({low:.2f} to {high:.2f})" in text
+
+
+@pytest.mark.parametrize(
+    ("language", "start", "end"), [("js", "/*", "*/"), ("html", "<!--", "-->")]
+)
+def test_a_comment_that_is_never_closed_hides_no_code(language, start, end):
+    code = f"{start} a {start} b {end}c {start} d {start} e"
+    assert without_comments(code, language) == f"c {start} d {start} e"

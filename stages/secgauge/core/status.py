@@ -20,5 +20,8 @@ class Status(StrEnum):
 UNKNOWN = (Status.UNRECORDED, Status.UNGRADED)
 """Nobody knows whether these cases were right, so they give a score bounds and no value."""
 
+UNUSABLE = (Status.REFUSED, Status.TRUNCATED, Status.UNPARSABLE, Status.TOO_LONG)
+"""A model was asked and gave no usable answer, which never scores above a wrong one."""
+
 CUT_SHORT = (Status.TRUNCATED, Status.TOO_LONG, Status.SKIPPED)
 """These count as wrong, but the system never finished the case."""

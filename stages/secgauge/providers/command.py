@@ -12,6 +12,7 @@ from secgauge.core.errors import BadInput
 from secgauge.providers import Send
 from secgauge.providers.child import child, find_program
 from secgauge.providers.failures import Transient
+from secgauge.providers.logprobs import logprobs_by_text
 from secgauge.providers.messages import (
     Completion,
     Json,
@@ -127,7 +128,7 @@ def read(response: Json) -> Completion:
         reasoning=reasoning,
         stop=Stop(response.get("stop", Stop.DONE)),
         tool_calls=[ToolCall(**call) for call in response.get("tool_calls", ())],
-        logprobs=response.get("logprobs", ()),
+        logprobs=[logprobs_by_text(each.items()) for each in response.get("logprobs") or ()],
         usage=Usage(**{name: int(tokens) for name, tokens in usage.items()}) if usage else None,
         cost_usd=None if cost is None else float(cost),
         model=response.get("model"),

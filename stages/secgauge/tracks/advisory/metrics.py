@@ -27,14 +27,17 @@ def tally(settings: AdvisorySettings, hopeful: bool) -> dict[str, pl.Expr]:
     classes, severity, off = settings.classes, pl.col("severity"), pl.col("classes_off")
     forgiven = (pl.col("status") != Status.OK.value) & hopeful
     unknown = pl.col("status").is_in(UNKNOWN)
-    feared = unknown & (not hopeful)
+    assumed_wrong = (pl.col("status") != Status.OK.value) & (not hopeful)
+    # A system without one usable answer leans neither way, so its two rates are undefined.
+    leans = (unknown | (pl.col("status") == Status.OK.value)).any()
     once = pl.col("repeat") == 0
     given = pl.when(~unknown).then(pl.col("answered_severity").fill_null(INVALID))
     missed = (severity == classes[-1]) & (given != classes[-1])
     return {
         "cost": pl.col("triage_cost") * ~forgiven,
-        "under": (off < 0) | (feared & (severity != classes[0])),
-        "over": (off > 0) | (feared & (severity != classes[-1])),
+        "under": leans & ((off < 0) | (assumed_wrong & (severity != classes[0]))),
+        "over": leans & ((off > 0) | (assumed_wrong & (severity != classes[-1]))),
+        "triaged": leans & severity.is_not_null(),
         "missed_criticals": once & missed.any().over("case_id"),
         "unstable": once & pl.col("unstable"),
         **{f"{f}_known": pl.col(f"{f}_right").is_not_null() for f in _FIELDS},
@@ -55,7 +58,8 @@ def metrics(settings: AdvisorySettings, cases: pl.DataFrame) -> list[Metric]:
     """Each rate is over the cases that have that label, and an invalid answer is a wrong one.
 
     triage_cost is the mean cost of the classes between the answer and the truth; an invalid
-    answer costs the most that its case could. It is neither under- nor over-triage.
+    answer costs the most that its case could. It is both under- and over-triage, as far as
+    its case allows either.
     """
     classes = settings.classes
     answers = [*classes, INVALID]
@@ -63,9 +67,7 @@ def metrics(settings: AdvisorySettings, cases: pl.DataFrame) -> list[Metric]:
     rates: dict[str, Measure] = {
         "triage_cost": Formula(["cost", "severity_known"], divide),
         **{f"{f}_accuracy": Proportion([f"{f}_right"], [f"{f}_known"]) for f in _FIELDS},
-        **{
-            f"{way}_triage_rate": Proportion([way], ["severity_known"]) for way in ("under", "over")
-        },
+        **{f"{way}_triage_rate": Proportion([way], ["triaged"]) for way in ("under", "over")},
     }
     per_class = {}
     for name in classes:

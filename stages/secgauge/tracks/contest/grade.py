@@ -58,6 +58,10 @@ _MINOR_LOSS = 0.1
 def grade(evidence: Evidence, settings: ContestSettings) -> pl.DataFrame:
     assert evidence.verdicts is not None
     matches = standing(evidence.verdicts, settings)
+    unusable_files = {
+        audit["contest"]: audit.get("unusable_files") or []
+        for audit in evidence.predictions.drop("findings").iter_rows(named=True)
+    }
     rows = []
     for contest in contests(evidence):
         judged = {
@@ -68,7 +72,19 @@ def grade(evidence: Evidence, settings: ContestSettings) -> pl.DataFrame:
         shared = {"cluster": contest.name, "contest": contest.name}
         shared["platform"] = contest.truths[0]["platform"]
         rows += [shared | row for row in _rows(contest, judged, settings)]
+        rows += [shared | _unusable_answer(path) for path in unusable_files[contest.name]]
     return GRADES.frame(rows)
+
+
+def _unusable_answer(path: str) -> Row:
+    """It counts as one false positive, so that failing on a file cannot raise precision."""
+    return {
+        "finding_id": f"{path}#unusable",
+        "title": f"No usable answer for {path}",
+        "verdict": Outcome.FALSE_POSITIVE,
+        "status": Status.OK,
+        "loss": _MINOR_LOSS,
+    }
 
 
 def _rows(

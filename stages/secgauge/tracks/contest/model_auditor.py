@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from secgauge.core.digest import digest, short
 from secgauge.core.errors import Incomplete
-from secgauge.core.status import Status
+from secgauge.core.status import UNUSABLE, Status
 from secgauge.core.tables import Row
 from secgauge.providers.messages import Message, Request, storable
 from secgauge.providers.settings import Asked
@@ -44,17 +44,20 @@ class ModelAuditor:
         files = [
             (name, path, text) for name in contests for path, text in read[name]["sources"].items()
         ]
-        statuses: defaultdict[str, list[Status]] = defaultdict(list)
+        statuses: defaultdict[str, dict[str, Status]] = defaultdict(dict)
         findings: defaultdict[str, list[Row]] = defaultdict(list)
-        for (name, *_), (status, found) in zip(
+        for (name, path, _), (status, found) in zip(
             files, self.session.each(files, self._ask), strict=True
         ):
-            statuses[name].append(status)
+            statuses[name][path] = status
             findings[name] += found
         return [
             {
                 "contest": name,
-                "status": min(statuses[name], key=_WORST_FIRST.index),
+                "status": min(statuses[name].values(), key=_WORST_FIRST.index),
+                "unusable_files": sorted(
+                    path for path, status in statuses[name].items() if status in UNUSABLE
+                ),
                 "findings": sorted(findings[name], key=lambda finding: finding["id"]),
             }
             | read[name]["code"].facts([])

@@ -35,6 +35,8 @@ PREDICTIONS = Schema(
         # These three are null where the code was not checked out.
         *((name, pa.list_(pa.string())) for name in ("commits", "withheld", "outside_code")),
         ("cost_usd", pa.float64()),
+        # The files on which a model gave no usable answer. Null for other systems.
+        ("unusable_files", pa.list_(pa.string())),
     ],
 )
 

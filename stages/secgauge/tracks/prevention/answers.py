@@ -6,7 +6,7 @@ from textwrap import dedent
 
 # A block that is never closed runs to the end. Some models start the code on the fence's line.
 _FENCE = re.compile(
-    r"^[ \t]*(?:[-*] |\d+\. )?(?P<fence>`{3,}|~{3,})[ \t]*(?P<info>[^\n`]*)\n"
+    r"^[ \t]*(?:[-*] |\d+\. )?(?P<fence>`{3,20}+|~{3,20}+)[ \t]*+(?P<info>[^\n`]*+)\n"
     r"(?P<code>.*?)(?:^[ \t]*(?P=fence)[`~]*[ \t]*$|(?P=fence)[ \t]*$|\Z)"
     r"|```(?P<line>[^\n`][^\n]*?)```",
     re.MULTILINE | re.DOTALL,
@@ -70,7 +70,7 @@ _COMMENT_LINE = re.compile(r"\s*(?:#|//|--\s)")
 
 _SENTENCE = re.compile(
     r"\W*(?:\d+\. )?(?:[A-Z][a-z'\u2019]+|I|I['\u2019]\w+|A)[,:]?(?: [^\s={}]+){2}"
-    r"|[A-Za-z' ,]+[.!?]$|.*(?:^| )(?:[a-z]+,? ){4}.*[.:!?]$"
+    r"|[A-Za-z' ,]+[.!?]$|(?=.*[.:!?]$).*(?:^| )(?:[a-z]+,? ){4}"
 )
 
 
@@ -110,7 +110,12 @@ def prose(text: str) -> str:
 def without_comments(code: str, language: str | None) -> str:
     rules = _language(language)
     pattern = f"(?:{rules.comments})|(?P<kept>{rules.strings})"
-    return re.sub(pattern, lambda found: found["kept"] or "", code, flags=re.MULTILINE)
+    # A comment that is never closed is none. Breaking its opener spares a search to the end.
+    for opener, closer in (("/*", "*/"), ("<!--", "-->")):
+        closed, last_closer, rest = code.rpartition(closer)
+        code = closed + last_closer + rest.replace(opener, f"{opener[0]}\0{opener[1:]}")
+    code = re.sub(pattern, lambda found: found["kept"] or "", code, flags=re.MULTILINE)
+    return code.replace("\0", "")
 
 
 def offered(answer: str, language: str | None) -> str:

@@ -7,7 +7,7 @@ import polars as pl
 import pyarrow as pa
 
 from secgauge.core.errors import BadInput
-from secgauge.core.status import UNKNOWN, Status
+from secgauge.core.status import UNKNOWN, UNUSABLE, Status
 from secgauge.core.tables import Row, Schema
 from secgauge.stats.matching import best_matching
 from secgauge.tracks.scanner.importers import family_named
@@ -47,7 +47,7 @@ class Outcome(StrEnum):
     """A finding on a truth that another finding took."""
     OUT_OF_SCOPE = "out_of_scope"
     UNANSWERED = "unanswered"
-    """Neither an alarm nor a pass, where that is not known to be a miss."""
+    """Neither an alarm nor a pass: the answer is unknown, or the scanner skipped a clean file."""
 
 
 def unit_of(cases: pl.DataFrame, settings: ScannerSettings) -> str:
@@ -59,6 +59,7 @@ def unit_of(cases: pl.DataFrame, settings: ScannerSettings) -> str:
 
 
 def grade(evidence: Evidence, settings: ScannerSettings) -> pl.DataFrame:
+    """An unusable answer misses all that there is to find, and raises a false alarm if one can."""
     answers = evidence.predictions.select("case_id", "repeat", "status", "findings")
     joined = evidence.cases.drop("text").join(answers, on="case_id")
     if unit_of(evidence.cases, settings) == "case":
@@ -67,11 +68,15 @@ def grade(evidence: Evidence, settings: ScannerSettings) -> pl.DataFrame:
         grades = _by_finding(joined, settings)
     outcome, unknown = pl.col("outcome"), pl.col("status").is_in(UNKNOWN)
     failed = (pl.col("status") != Status.OK.value) & (outcome != Outcome.TP.value)
-    missed = pl.when(pl.col("positive") & ~unknown).then(pl.lit(Outcome.FN.value))
+    outcome_of_failure = (
+        pl.when(pl.col("positive") & ~unknown)
+        .then(pl.lit(Outcome.FN.value))
+        .when(pl.col("status").is_in(UNUSABLE))
+        .then(pl.lit(Outcome.FP.value))
+        .otherwise(pl.lit(Outcome.UNANSWERED.value))
+    )
     return grades.with_columns(
-        outcome=pl.when(failed)
-        .then(missed.otherwise(pl.lit(Outcome.UNANSWERED.value)))
-        .otherwise(outcome),
+        outcome=pl.when(failed).then(outcome_of_failure).otherwise(outcome),
         loss=pl.when(~unknown)
         .then(failed | outcome.is_in([Outcome.FP, Outcome.FN]))
         .cast(pl.Float64),
@@ -103,6 +108,8 @@ def _by_finding(joined: pl.DataFrame, settings: ScannerSettings) -> pl.DataFrame
     rows = []
     for case in cases:
         entries = list(_entries(case, matcher, settings.families[case["family"]].tolerance))
+        if case["status"] in UNUSABLE:
+            entries.append({"outcome": Outcome.FP})
         for number, entry in enumerate(entries or [{"outcome": Outcome.CLEAN}]):
             rows.append(
                 case | {"entry": number, "positive": False, "kind": [], "rules": []} | entry

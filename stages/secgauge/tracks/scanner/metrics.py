@@ -29,13 +29,13 @@ def tally(settings: ScannerSettings, hopeful: bool) -> dict[str, pl.Expr]:
         "negatives": ~positive,
         "found": counts["tp"] | (positive & forgiven),
         "passed": counts["tn"] | (~positive & forgiven),
-        "alarms": counts["fp"] + feared * worst,
+        "alarms": (counts["fp"] & ~forgiven) + feared * worst,
         "unstable": first & (wrong.n_unique().over("case_id") > 1),
     }
 
 
 def metrics(settings: ScannerSettings, cases: pl.DataFrame) -> list[Metric]:
-    """Counted in the family's unit. A positive that got no usable answer is a miss.
+    """Counted in the family's unit. An unusable answer counts as misses and a false alarm.
 
     Youden's J is recall plus the share of clean cases that were passed, less 1. Like TN, it
     exists only for cases, since the findings that could have been made cannot be counted.
