@@ -12,6 +12,7 @@ from secgauge.core.errors import BadInput
 from secgauge.providers import Send
 from secgauge.providers.child import child, find_program
 from secgauge.providers.failures import Transient, read_stop
+from secgauge.providers.logprobs import logprobs_by_text
 from secgauge.providers.messages import (
     Completion,
     Json,
@@ -134,7 +135,7 @@ def read(response: Json) -> Completion:
         stop=stop or Stop.DONE,
         stop_unknown=stop is None,
         tool_calls=[ToolCall(**call) for call in response.get("tool_calls", ())],
-        logprobs=response.get("logprobs", ()),
+        logprobs=[logprobs_by_text(each.items()) for each in response.get("logprobs") or ()],
         usage=read_tokens(**response.get("usage") or {}),
         cost_usd=read_amount(response.get("cost_usd")),
         model=response.get("model"),
