@@ -36,7 +36,7 @@ class Evidence:
     verdicts: pl.DataFrame | None = None
     system: Any = None
     """Whose predictions they are, for a judge."""
-    about: dict[str, Any] | None = None
+    about: Mapping[str, Any] | None = None
     """What the predict step recorded about the predictions, when a system is being scored."""
 
 

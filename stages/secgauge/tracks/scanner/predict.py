@@ -64,7 +64,7 @@ def predict(
     if isinstance(system, Sarif):
         sarif = read_sarif(system.path)
         output = recorded_output(predictions(reported(system, sarif, fixtures)), system)
-        about = output.table.about | about_report(system.path, sarif)
+        about = {**output.table.about, **about_report(system.path, sarif)}
         return replace(output, table=replace(output.table, about=about))
     if isinstance(system, Recorded) and (recording := recordings.read(system.path)):
         replayed = {

@@ -58,6 +58,7 @@ def check_vocabulary(evidence: Evidence, settings: ScannerSettings) -> None:
         f"but the labels are {', '.join(wanted[:5])}; map its rules to those kinds in the setting "
         f"`rules`, as in {{{first['tool']}: {{{first['rule']!r}: {wanted[0]}}}}}"
     )
-    if report:
+    # Clean cases alone hold nothing to match, so their score is no false zero.
+    if report and any(cases["expected"].to_list()):
         raise BadInput(f"{report['path']}: {problem}")
     log.warning("%s: %s", first["tool"], problem)
