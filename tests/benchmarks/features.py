@@ -9,7 +9,7 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from secgauge.report.markdown import Grid, one_line
+from secgauge.core.markdown import Grid, one_line
 from tests.benchmarks.timing import timed
 from tests.support.files import jsonl, write
 from tests.support.workspace import Workspace

@@ -12,9 +12,9 @@ import numpy as np
 import polars as pl
 
 from secgauge.core.tables import Table
-from secgauge.pipeline.measuring import Measured, flatten
 from secgauge.pipeline.scoring import Scorer
 from secgauge.stats.ranking import RESAMPLES
+from secgauge.tracks.measuring import Measured, flatten
 from secgauge.tracks.pairs.cases import CASES, SIDES
 from secgauge.tracks.pairs.settings import PairsSettings
 from secgauge.tracks.pairs.track import TRACK

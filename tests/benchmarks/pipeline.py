@@ -8,7 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from secgauge.report.markdown import Grid, one_line
+from secgauge.core.markdown import Grid, one_line
 from tests.benchmarks.timing import median, timed
 from tests.support.files import write
 from tests.support.workspace import Workspace

@@ -18,7 +18,7 @@ from pathlib import Path
 
 import httpx
 
-from secgauge.report.markdown import Grid, one_line
+from secgauge.core.markdown import Grid, one_line
 from secgauge.runner.prompts import Prompt
 from tests.benchmarks import contenders
 from tests.benchmarks.contenders import dvc_repro, inspect_ai, lm_eval, pydantic_evals, secgauge

@@ -5,9 +5,9 @@ import json
 import pytest
 from scipy.stats import binomtest
 
+from secgauge.compare.verdict import Comparison, Verdict, decided
+from secgauge.core.markdown import Grid
 from secgauge.report.comment import MAX_BYTES, comment
-from secgauge.report.comparison import Comparison, Finding, decided
-from secgauge.report.markdown import Grid
 from secgauge.stats.paired import Change
 from tests.support.cli import ask, run, secgauge
 from tests.support.contests import audit, contest, labels
@@ -181,7 +181,7 @@ def test_a_cases_id_stays_text_in_a_comment(server):
 def outline(number, p, **more):
     change = Change(-0.1, (-0.2, 0), p)
     more = {"private": False, "base": {}, "head": {}, "change": change} | more
-    return Comparison("t", "d", f"s{number}", "f1", False, verdict=Finding.UNCLEAR, **more)
+    return Comparison("t", "d", f"s{number}", "f1", False, verdict=Verdict.UNCLEAR, **more)
 
 
 def test_several_tests_are_corrected_for():

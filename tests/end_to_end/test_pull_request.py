@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from secgauge.pipeline.diffing import diff
+from secgauge.pipeline.revisions import Stored
 from tests.support.files import advisories, write
 from tests.support.server import chat, triage
 
@@ -96,3 +98,14 @@ def test_the_verdict_its_cause_its_cases_and_the_gate(branch, server, tmp_path):
     clone.commit()
     assert "was not run" in secgauge(clone, "diff", "origin/main", "HEAD", code=2)
     assert "git fetch" in secgauge(clone, "diff", "nowhere", code=2)
+
+
+def test_a_diff_reads_only_the_results_whose_files_changed(branch, monkeypatch):
+    branch.repro()
+    monkeypatch.chdir(branch.path)
+    read, content = set(), Stored.content
+    monkeypatch.setattr(Stored, "content", lambda it, p: read.add(it.system) or content(it, p))
+    assert [each.verdict for each in diff("HEAD", None).comparisons] == ["same", "worse"]
+    assert read == {"model"}
+    unchanged, _ = diff("HEAD", None, test_unchanged=True).comparisons
+    assert (unchanged.verdict, unchanged.change.p) == ("same", 1)

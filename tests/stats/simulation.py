@@ -7,7 +7,7 @@ import sys
 
 import numpy as np
 
-from secgauge.report.markdown import Grid
+from secgauge.core.markdown import Grid
 from secgauge.stats.measures import F1, Formula, Proportion, divide
 from secgauge.stats.paired import ALPHA
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from secgauge.judge.verdicts import Verdict
+from secgauge.judge.verdicts import MatchLevel
 from secgauge.tracks.contest.assign import assign
 from tests.support.cli import run
 from tests.support.contests import audit, contest, labels
@@ -51,14 +51,14 @@ def test_a_finding_counts_once_and_duplicates_and_notes_are_no_false_positives()
 @given(
     st.dictionaries(
         st.tuples(st.sampled_from("abcd"), st.sampled_from("xyz")),
-        st.sampled_from([Verdict.EXACT, Verdict.PARTIAL]),
+        st.sampled_from([MatchLevel.EXACT, MatchLevel.PARTIAL]),
         max_size=8,
     ),
     st.fixed_dictionaries(dict.fromkeys("abcd", st.sampled_from([0, 1, 4]))),
 )
 def test_the_assignment_is_the_best_of_all(verdicts, weights):
     def worth(pairs):
-        exact = [pair for pair in pairs if verdicts[pair] is Verdict.EXACT]
+        exact = [pair for pair in pairs if verdicts[pair] is MatchLevel.EXACT]
         weight = sum(weights[pair[0]] * (1 if pair in exact else 0.5) for pair in pairs)
         return len(exact), len(pairs), weight, [pair in pairs for pair in sorted(verdicts)]
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 from sklearn.calibration import calibration_curve
 
-from secgauge.pipeline.measuring import Measured
+from secgauge.tracks.measuring import Measured
 from secgauge.tracks.pairs import curves
 from secgauge.tracks.pairs.settings import PairsSettings
 from secgauge.tracks.pairs.track import TRACK

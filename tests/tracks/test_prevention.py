@@ -7,7 +7,6 @@ import polars as pl
 import pytest
 from scipy.stats import binomtest
 
-from secgauge.tracks.prevention.tables import comparisons
 from tests.support.cli import run, secgauge
 from tests.support.files import jsonl, snapshot, write
 from tests.support.prevention import (
@@ -117,34 +116,17 @@ def test_diff_follows_the_highest_tier_and_not_lift(server):
     assert (found["metric"], found["delta"], found["verdict"]) == ("failure_rate", 0, "same")
 
 
-def test_the_leaderboard_ranks_only_real_complete_runs_under_one_judge():
-    def grades(fixed, marks=None, judge="patterns", tier="tool"):
-        rows = [
-            {"cluster": str(n), "tier": each, "failure": each == "bare" or n >= fixed}
-            for n in range(10)
-            for each in ("bare", tier)
-        ]
-        shared = {"status": "ok", "category": None, "marks": marks, "judge": judge}
-        return pl.DataFrame([row | shared for row in rows])
-
-    (_, board), *_ = comparisons(
-        {
-            "a": grades(2),
-            "b": grades(5, "tool-adds-false-alarms"),
-            "c": grades(9, "mock"),
-            "d": grades(8, "incomplete"),
-            "e": grades(7, judge="other"),
-            "f": grades(9, tier="skill"),
-        }
-    )
-    assert [(row[0], row[1], row[2], *row[5:]) for row in board.rows] == [
-        (1, "b", "+50.0", "more false alarms", None),
-        (2, "a", "+20.0", None, None),
-        (None, "c", "+90.0", None, "it involves a mock model"),
-        (None, "d", "+80.0", None, "some answers are missing or cut off"),
-        (None, "e", "+70.0", None, "its judge is other, not patterns"),
-        (None, "f", None, None, "it has no tool tier"),
-    ]
+def test_the_one_leaderboard_has_each_lift_and_says_why_a_system_has_no_rank(server):
+    server.reply = acting(CARELESS, RIGHT | {"clean": ALARM})
+    done = measure(server, flags=["--baseline", f"mock:{SAFE}"])
+    board = json.loads(Path("out/board.json").read_text())
+    assert [row[:2] for row in board["table"]["rows"][:2]] == [["1", "openai"], [None, "baseline"]]
+    assert not any("rank" in grid["header"] for _, grids in board["sections"] for grid in grids)
+    ((tier, lift, interval, p, _),) = dict(board["sections"])["openai"][1]["rows"]
+    assert (tier, lift, p) == ("skill", "+66.7", done.metrics["lift_skill_p"])
+    assert interval.startswith(f"{100 * done.metrics['lift_skill_ci_low']:+.1f} to ")
+    assert "baseline involves a mock model. It is not ranked." in board["notes"]
+    assert "openai has more false alarms in its skill tier than bare." in board["notes"]
 
 
 def test_a_spreadsheet_takes_a_pattern_a_line():

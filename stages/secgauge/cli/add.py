@@ -9,7 +9,7 @@ import click
 from secgauge import tracks
 from secgauge.cli.options import JUDGE, SET, F, assign, parse_judge, parse_kind
 from secgauge.core.errors import BadInput
-from secgauge.report.markdown import one_line
+from secgauge.core.markdown import one_line
 from secgauge.workspace.suites import SUITES
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ import click
 from secgauge import tracks
 from secgauge.cli.options import one_off_options, one_off_settings
 from secgauge.core.files import json_bytes
-from secgauge.report.markdown import Grid, one_line
+from secgauge.core.markdown import Grid, one_line
 
 
 @click.command()

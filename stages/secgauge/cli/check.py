@@ -3,7 +3,7 @@
 import click
 
 from secgauge.core.errors import GateFailed
-from secgauge.report.markdown import one_line
+from secgauge.core.markdown import one_line
 
 
 @click.command()
@@ -26,11 +26,11 @@ def check(base: str | None) -> None:
     if cause := rerun():
         raise GateFailed(f"the pipeline cannot be rerun: {cause}")
     drift, missed = list(committed.drift(params)), []
-    for failed, sentence in dict.fromkeys(hold_gates(params, base)):
-        if failed:
-            missed.append(sentence)
+    for notice in dict.fromkeys(hold_gates(params, base)):
+        if notice.failed:
+            missed.append(notice.sentence)
         else:
-            click.echo(f"note: {one_line(sentence)}")
+            click.echo(f"note: {one_line(notice.sentence)}")
     for sentence in (*drift, *missed):
         click.echo(f"FAIL {one_line(sentence)}")
     if drift or missed:

@@ -27,7 +27,7 @@ def diff(base: str, head: str | None, md: bool, as_json: bool) -> None:
     from secgauge.pipeline.dvc_diffs import dvc_diffs
     from secgauge.report.comment import comment, plain
 
-    found = diffing.diff(base, head)
+    found = diffing.diff(base, head, test_unchanged=as_json)
     sides = f"From {found.base} to {found.head}"
     if as_json:
         click.echo(json_bytes([each.as_json() for each in found.comparisons]), nl=False)

@@ -3,7 +3,7 @@
 import click
 
 from secgauge.core.errors import BadInput
-from secgauge.report.markdown import one_line
+from secgauge.core.markdown import one_line
 
 
 @click.command()

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from secgauge.cli.options import one_off_options, one_off_settings
-from secgauge.report.markdown import Grid, one_line
+from secgauge.core.markdown import Grid, one_line
 
 
 @click.command()

@@ -4,7 +4,7 @@ import click
 
 from secgauge import tracks
 from secgauge.cli.options import one_off_settings
-from secgauge.report.markdown import Grid, one_line
+from secgauge.core.markdown import Grid, one_line
 
 
 @click.command("list")

@@ -23,7 +23,7 @@ from secgauge.cli import (
     stage,
 )
 from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
-from secgauge.report.markdown import one_line
+from secgauge.core.markdown import one_line
 
 _RESUME = "Finished work is kept, and the same command resumes."
 

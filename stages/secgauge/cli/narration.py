@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from secgauge.report.markdown import printable
+from secgauge.core.markdown import printable
 
 F = TypeVar("F", bound=Callable[..., Any])
 

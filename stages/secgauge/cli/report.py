@@ -6,7 +6,8 @@ from pathlib import Path
 import click
 
 from secgauge.core.errors import BadInput
-from secgauge.report.markdown import Grid, one_line
+from secgauge.core.markdown import Grid, one_line
+from secgauge.core.provenance import read_marks
 
 
 @click.command()
@@ -42,7 +43,7 @@ def report(run: Path | None, out: Path | None) -> None:
             board["scores"]["title"],
             value,
             interval,
-            textwrap.shorten((marks or "").replace(",", ", "), 44, placeholder=" ..."),
+            textwrap.shorten(", ".join(map(str, read_marks(marks))), 44, placeholder=" ..."),
         ]
         for board in write_report(results, out)
         for rank, system, value, interval, *_, marks in board["table"]["rows"][: -board["controls"]]

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from secgauge.report.markdown import Grid, one_line, printable
-from secgauge.report.markdown import show as as_text
+from secgauge.core.markdown import Grid, one_line, printable
+from secgauge.core.markdown import show as as_text
 
 _CELL = 48
 

@@ -3,7 +3,7 @@
 from enum import StrEnum
 
 
-class Verdict(StrEnum):
+class MatchLevel(StrEnum):
     """From the weakest to the strongest."""
 
     NONE = "none"
@@ -13,4 +13,4 @@ class Verdict(StrEnum):
     """The same root cause, attack scenario and impact."""
 
 
-LEVELS = tuple(Verdict)
+LEVELS = tuple(MatchLevel)

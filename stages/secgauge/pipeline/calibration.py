@@ -8,8 +8,8 @@ import polars as pl
 
 from secgauge.core.errors import BadInput
 from secgauge.pipeline import steps
-from secgauge.pipeline.measuring import DECIMALS
 from secgauge.runner.session import Runner
+from secgauge.tracks.measuring import DECIMALS
 from secgauge.tracks.settings import TrackSettings
 from secgauge.tracks.track import Track, Trial
 

@@ -1,25 +1,21 @@
 """What `secgauge diff` compares: two revisions, two run folders, or two systems."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
-
-import polars as pl
 
 from secgauge import tracks
+from secgauge.compare.aligning import Side
+from secgauge.compare.deciding import blank_comparison, compare_across_floors, compare_metrics
+from secgauge.compare.verdict import Comparison, Verdict, decided
 from secgauge.core.errors import BadInput
 from secgauge.core.validation import validate
 from secgauge.pipeline import lock
-from secgauge.pipeline.comparing import Side, causes, compare, outline
 from secgauge.pipeline.params import PARAMS
 from secgauge.pipeline.revisions import Revision, Stored, commit_of, fitting, run_folder
-from secgauge.report.comparison import Comparison, Finding, decided
-from secgauge.stats.paired import Change
-from secgauge.tracks.track import Evidence, Track
+from secgauge.tracks.settings import TrackSettings
 
-_NEEDED = ("grades", "cases", "predictions", "board")
+_TABLES = ("cases", "predictions", "grades")
 
 
 @dataclass(frozen=True)
@@ -30,8 +26,12 @@ class Diff:
     revisions: tuple[Revision, Revision] | None = None
 
 
-def diff(base: str, head: str | None) -> Diff:
-    """A name is a run's folder before it is a revision, and a revision before it is a system."""
+def diff(base: str, head: str | None, test_unchanged: bool = False) -> Diff:
+    """A name is a run's folder before it is a revision, and a revision before it is a system.
+
+    A result with the same files at both revisions is read only if `test_unchanged` is set, which
+    gives it an interval and a p-value too.
+    """
     folders = [run_folder(Path(name)) for name in (base, head) if name]
     if head and all(folders):
         if len({each.track for each in folders if each}) > 1:
@@ -51,7 +51,13 @@ def diff(base: str, head: str | None) -> Diff:
     elif not new.params_are_locked():
         raise BadInput(f"{head} has a {PARAMS} that was not run; run `dvc repro` there, and commit")
     before, after = old.results(), new.results()
-    pairs = [compared(before.get(name), after.get(name)) for name in sorted(before | after)]
+    pairs = []
+    for name in sorted(before | after):
+        was, now = before.get(name), after.get(name)
+        if was and now and _same_files(old, was, new, now):
+            pairs.append(compared(now, now, test_unchanged=test_unchanged))
+        else:
+            pairs.append(compared(was, now))
     return Diff(old.name, new.name, decided(pairs), (old, new))
 
 
@@ -80,74 +86,49 @@ def _two_systems(base: str, head: str) -> Iterator[Comparison]:
         yield replace(found, why=["system"] * (old.name != new.name) + why)
 
 
-def side(stored: Stored) -> Side:
+def _same_files(old: Revision, base: Stored, new: Revision, head: Stored) -> bool:
+    """Goes by the hashes in dvc.lock, so that no table is fetched."""
+    if (base.metrics, base.paths) != (head.metrics, head.paths):
+        return False
+    paths = [head.paths[part] for part in _TABLES]
+    return all((md5 := new.locked().md5(it)) and md5 == old.locked().md5(it) for it in paths)
+
+
+def _side(stored: Stored) -> Side[TrackSettings]:
     given = stored.board()["settings"] | {"datasets": {}, "systems": {}}
     settings = validate(tracks.settings_model(stored.track), given, str(stored.paths["board"]))
-    cases, predictions, grades = (
-        stored.table(it).frame for it in ("cases", "predictions", "grades")
-    )
-    return Side(cases, predictions, grades, settings)
+    cases, predictions, grades = (stored.table(part).frame for part in _TABLES)
+    side = Side(stored.metrics, cases, predictions, grades, settings)
+    if tracks.load(stored.track).judging:
+        return replace(side, read_verdicts=lambda: stored.table("verdicts").frame)
+    return side
 
 
-def compared(base: Stored | None, head: Stored | None) -> Comparison:
+def compared(
+    base: Stored | None,
+    head: Stored | None,
+    *,
+    test_unchanged: bool = True,
+) -> Comparison:
+    """Load two stored results and compare them. One of them may not exist."""
     it = head or base
     assert it
     track, private = tracks.load(it.track), any(each and each.private for each in (base, head))
     metrics = (each.metrics if each else {} for each in (base, head))
-    result = outline(track, it.dataset, it.system, private, *metrics)
+    blank = blank_comparison(track, it.dataset, it.system, private, *metrics)
     if base is None or head is None:
-        return replace(result, note="It is new." if head else "It was removed.")
-    unread = [each for each in (base, head) if not all(map(each.content, _NEEDED))]
-    if unread:
-        return _by_metrics(result, "base" if unread[0] is base else "head")
-    old, new = side(base), side(head)
-    result = replace(result, same_answers=old.predictions.equals(new.predictions))
-    as_stored = compare(track, result, old, new)
-    if "floors" in as_stored.why:
-        return _under_new_floors(track, as_stored, (base, old), (head, new))
-    if not as_stored.why and as_stored.verdict is Finding.UNCLEAR:
-        return replace(as_stored, why=["answers" if base.code == head.code else "secgauge's code"])
-    return as_stored
-
-
-def _under_new_floors(
-    track: Track[Any], as_stored: Comparison, base: tuple[Stored, Side], head: tuple[Stored, Side]
-) -> Comparison:
-    """New rules of scoring make no system better or worse, so both are held to the same ones."""
-    delta, settings = as_stored.change.delta, head[1].settings
-    if as_stored.same_answers and delta is not None and abs(delta) < 1e-12:
-        return replace(as_stored, verdict=Finding.SAME)
-
-    def regraded(stored: Stored, side: Side) -> pl.DataFrame:
-        verdicts = stored.table("verdicts").frame if track.judging else None
-        grades = track.grade(Evidence(side.cases, side.predictions, verdicts), settings)
-        return grades.sort(track.grades.key)
-
-    # The head's own grades show whether the stored settings and this code are all that it took.
-    with suppress(BadInput):
-        if not as_stored.same_answers and regraded(*head)["loss"].equals(head[1].grades["loss"]):
-            again = replace(base[1], grades=regraded(*base), settings=settings)
-            note = "For the change, the base was scored again under the head's floors."
-            return compare(
-                track, replace(as_stored, note=note, verdict=Finding.INCOMPARABLE), again, head[1]
-            )
-    note = "The rules of scoring differ."
-    return replace(as_stored, verdict=Finding.INCOMPARABLE, change=Change(delta), note=note)
-
-
-def _by_metrics(result: Comparison, lacking: str) -> Comparison:
-    before, after = (each.get(result.metric) for each in (result.base, result.head))
-    if result.base == result.head and after is not None:
-        return replace(result, verdict=Finding.SAME, change=Change(0.0))
-    # Without the predictions, only its cost shows that a judge was asked.
-    needed = all(each.get("judge_cost_usd") != 0 for each in (result.base, result.head))
-    remedy = "check that revision out and run `dvc repro`"
-    if not result.private:
-        remedy = f"`dvc push` where it was run, or {remedy}"
-    return replace(
-        result,
-        change=Change(None if before is None or after is None else after - before),
-        why=causes(result.base, result.head, needed),
-        note=f"The {lacking}'s grades are in neither DVC's cache nor the remote; {remedy}.",
-        unread=True,
-    )
+        return replace(blank, note="It is new." if head else "It was removed.")
+    if base is head and not test_unchanged and head.metrics.get(track.primary) is not None:
+        return compare_metrics(blank)
+    for name, stored in (("base", base), ("head", head)):
+        if not all(map(stored.content, (*_TABLES, "board"))):
+            remedy = "check that revision out and run `dvc repro`"
+            if not private:
+                remedy = f"`dvc push` where it was run, or {remedy}"
+            note = f"The {name}'s grades are in neither DVC's cache nor the remote; {remedy}."
+            return compare_metrics(blank, note)
+    old = _side(base)
+    found = compare_across_floors(track, blank, old, old if base is head else _side(head))
+    if not found.why and found.verdict is Verdict.UNCLEAR:
+        return replace(found, why=["answers" if base.code == head.code else "secgauge's code"])
+    return found

@@ -10,15 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from secgauge import tracks
+from secgauge.compare.flips import flips
 from secgauge.core.errors import BadInput
 from secgauge.core.files import read_text
+from secgauge.core.markdown import show, some
 from secgauge.core.tables import parse_table, read_table
 from secgauge.pipeline import lock
 from secgauge.pipeline.layout import METRICS, Outs
 from secgauge.pipeline.params import read_yaml
 from secgauge.pipeline.revisions import Revision, commit_of
-from secgauge.report.flips import flips
-from secgauge.report.markdown import show, some
 from secgauge.tracks.settings import TrackSettings
 
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from secgauge.core.markdown import Grid
 from secgauge.pipeline.revisions import Revision
-from secgauge.report.markdown import Grid
 
 
 def dvc_diffs(base: Revision, head: Revision) -> dict[str, Grid]:

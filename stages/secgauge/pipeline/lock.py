@@ -100,6 +100,9 @@ class Locked:
 
     def read(self, path: Path) -> bytes | None:
         """None if it is in neither DVC's cache nor the remote."""
+        return self._object(md5) if (md5 := self.md5(path)) else None
+
+    def md5(self, path: Path) -> str | None:
         for folder in map(Path.as_posix, path.parents):
             if folder in self._hashes:
                 if folder not in self._listings:
@@ -107,8 +110,7 @@ class Locked:
                     self._listings[folder] = {
                         f"{folder}/{it['relpath']}": it["md5"] for it in files
                     }
-                md5 = self._listings[folder].get(path.as_posix())
-                return self._object(md5) if md5 else None
+                return self._listings[folder].get(path.as_posix())
         return None
 
 

@@ -1,6 +1,5 @@
 """Opening one system's stored results, from the workspace or from a run's folder."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from secgauge import tracks
+from secgauge.compare.flips import worse_grades
 from secgauge.core.errors import BadInput, suggest
 from secgauge.core.tables import Row
 from secgauge.pipeline.params import PARAMS
@@ -30,12 +30,7 @@ class Results:
         if against:
             if not against.frame("cases").equals(self.frame("cases")):
                 raise BadInput("--against: the two were scored on different cases; choose another")
-            item, loss = self.track.item, pl.col("loss")
-            theirs = against.frame("grades").group_by(item)
-            known = pl.when(loss.null_count() == 0).then(loss.sum()).otherwise(math.inf)
-            grades = grades.join(
-                theirs.agg(theirs=known), item, "left", nulls_equal=True, maintain_order="left"
-            ).filter(loss.sum().over(item) > pl.col("theirs").fill_null(0))
+            grades = worse_grades(against.frame("grades"), grades, self.track.item)
         grades = grades.filter(pl.col("loss").ne_missing(0))
         worst_first = grades.sort("loss", descending=True, nulls_last=True, maintain_order=True)
         return worst_first.select(self.track.shown)

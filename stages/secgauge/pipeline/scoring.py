@@ -8,14 +8,14 @@ import polars as pl
 
 from secgauge.core.digest import digest, digest_bytes, short
 from secgauge.core.errors import BadInput
+from secgauge.core.provenance import Mark, Signature, read_marks
 from secgauge.core.status import CUT_SHORT, UNKNOWN, Status
 from secgauge.core.tables import Table
-from secgauge.pipeline.measuring import BREAKDOWN, ENDS, Measured, flatten
 from secgauge.report.scoreboard import Entry, Scoreboard
+from secgauge.tracks.measuring import BREAKDOWN, ENDS, Measured, flatten
 from secgauge.tracks.settings import TrackSettings
 from secgauge.tracks.track import Evidence, Track
 
-_UNRANKED = {"incomplete", "partial", "mock", "estimate", "control"}
 _FAULTS = [status for status in Status if status is not Status.OK]
 
 Values = dict[str, Any]
@@ -29,11 +29,6 @@ class Score:
     grades: pl.DataFrame
     files: dict[str, bytes]
     recorded_with: str | None
-    judge: str | None
-
-    def labelled_grades(self) -> pl.DataFrame:
-        labels = {"marks": self.values["marks"], "judge": self.judge}
-        return self.grades.with_columns(**{k: pl.lit(v, pl.String) for k, v in labels.items()})
 
 
 class Scorer:
@@ -72,13 +67,11 @@ class Scorer:
             "grades.parquet": track.grades.parquet(Table(grades, about)),
             "breakdown.parquet": BREAKDOWN.parquet(Table(breakdown, about)),
         }
-        command, judge = predictions.about.get("recorded_with"), verdicts and verdicts.about
-        version = judge["version"] if judge else None
-        return Score(values, self._committed(values), grades, files, command, version)
+        return Score(values, self._committed(values), grades, files, system.get("recorded_with"))
 
     def scoreboard(self, title: str, scores: Mapping[str, Score]) -> Scoreboard:
         track = self._track
-        grades = {name: scores[name].labelled_grades() for name in sorted(scores)}
+        grades = {name: scores[name].grades for name in sorted(scores)}
         grades |= self._compared
         return Scoreboard(
             title=title,
@@ -102,7 +95,7 @@ class Scorer:
 
     def _control(self, name: str, grades: pl.DataFrame) -> Values:
         rates = flatten(Measured(self._track, grades, self._settings).overall(self._headline))
-        about = {"version": name, "cost_usd": 0.0, "marks": ["control"]}
+        about = {"version": name, "cost_usd": 0.0, "marks": [Mark.CONTROL]}
         return self._committed(self._values(grades, rates, about, None))
 
     def _values(
@@ -121,10 +114,11 @@ class Scorer:
 
         cases = self._cases.frame
         faults = {status.value: cases_with(status) for status in _FAULTS}
-        marks = {*self._cases.about["marks"], *system["marks"], *(judge["marks"] if judge else ())}
-        marks |= set(self._track.marks({} if "control" in marks else rates, grades))
+        names = [*self._cases.about["marks"], *system["marks"], *(judge["marks"] if judge else ())]
+        names += self._track.marks({} if Mark.CONTROL in names else rates, grades)
         if any(faults[status] for status in (*UNKNOWN, *CUT_SHORT)):
-            marks.add("incomplete")
+            names.append(Mark.INCOMPLETE)
+        marks = read_marks(names)
         answered = len(cases) - cases_with(*set(_FAULTS) - {Status.UNGRADED})
         costs = {"cost_usd": system["cost_usd"]}
         if judge:
@@ -136,21 +130,21 @@ class Scorer:
             **faults,
             **rates,
             **{key: None if cost is None else round(cost, 9) for key, cost in costs.items()},
-            "ranked": answered > 0 and not marks & _UNRANKED,
-            "marks": ",".join(sorted(marks)) or None,
-            "signature": self._signature(system, judge),
+            "ranked": answered > 0 and not any(mark.unranks for mark in marks),
+            "marks": ",".join(map(str, marks)) or None,
+            "signature": str(self._signature(system, judge or {})),
         }
 
-    def _signature(self, system: Mapping[str, Any], judge: Mapping[str, Any] | None) -> str:
+    def _signature(self, system: Mapping[str, Any], judge: Mapping[str, Any]) -> Signature:
         floors = self._settings.scoring()
-        parts = {
-            "data": self._data,
-            "system": system["version"],
-            "prompt": system.get("prompt"),
-            "judge": judge and judge["version"],
-            "floors": floors and short(digest(floors)),
-        }
-        return " ".join(f"{name}={part}" for name, part in parts.items() if part)
+        return Signature(
+            data=self._data,
+            system=system["version"],
+            prompt=system.get("prompt"),
+            judge=judge.get("version"),
+            reviews=judge.get("reviews"),
+            floors=short(digest(floors)) if floors else None,
+        )
 
     def _beats_controls(self, value: float | None) -> bool | None:
         primary = self._track.primary

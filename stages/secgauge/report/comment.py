@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
-from secgauge.report.comparison import CASE_LISTS, Comparison, Finding
-from secgauge.report.markdown import Grid, escape, one_line, show, some
+from secgauge.compare.verdict import CASE_LISTS, Comparison, Verdict
+from secgauge.core.markdown import Grid, escape, one_line, show, some
+from secgauge.core.provenance import Mark, read_marks
 
 MARKER = "<!-- secgauge -->"
 """By this, CI finds the comment to update."""
@@ -12,11 +13,11 @@ MAX_BYTES = 60_000
 """GitHub takes 65,536 characters."""
 
 _LABELS = {
-    Finding.WORSE: "❌ worse",
-    Finding.BETTER: "✅ better",
-    Finding.UNCLEAR: "❔ can't tell",
-    Finding.INCOMPARABLE: "⛔ incomparable",
-    Finding.SAME: "same",
+    Verdict.WORSE: "❌ worse",
+    Verdict.BETTER: "✅ better",
+    Verdict.UNCLEAR: "❔ can't tell",
+    Verdict.INCOMPARABLE: "⛔ incomparable",
+    Verdict.SAME: "same",
 }
 _CELL = 120
 
@@ -26,7 +27,7 @@ def _signed(value: float | None) -> str:
 
 
 def _untouched(each: Comparison) -> bool:
-    return each.verdict is Finding.SAME and not (each.why or each.cost_change)
+    return each.verdict is Verdict.SAME and not (each.why or each.cost_change)
 
 
 def table(comparisons: Sequence[Comparison]) -> Grid:
@@ -56,7 +57,7 @@ def beside(comparisons: Sequence[Comparison]) -> Grid:
 def remarks(each: Comparison) -> Iterator[str]:
     if each.note:
         yield each.note
-    if each.verdict is Finding.UNCLEAR and each.change.detectable:
+    if each.verdict is Verdict.UNCLEAR and each.change.detectable:
         yield f"These cases could show a change of about {show(each.change.detectable)} or more."
     for how in CASE_LISTS:
         if cases := each.cases.get(how):
@@ -66,14 +67,14 @@ def remarks(each: Comparison) -> Iterator[str]:
     if each.cost_change:
         before, after = (side["cost_usd"] for side in (each.base, each.head))
         yield f"Cost: {show(before)} → {show(after)} USD."
-    if marks := set((each.head.get("marks") or "").split(",")) - {"", "recorded"}:
-        yield f"Marked: {', '.join(sorted(marks))}."
+    if marks := [str(it) for it in read_marks(each.head.get("marks")) if it is not Mark.RECORDED]:
+        yield f"Marked: {', '.join(marks)}."
 
 
 def _blocks(
     sides: str, comparisons: Sequence[Comparison], protect: Callable[[str], str], most: int
 ) -> list[str]:
-    order = list(Finding)
+    order = list(Verdict)
     changed = sorted(
         (each for each in comparisons if not _untouched(each)),
         key=lambda each: (order.index(each.verdict), each.name),

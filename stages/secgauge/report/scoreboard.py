@@ -4,20 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from secgauge.core.charts import Chart, Point
+from secgauge.core.markdown import Grid, escape, show
+from secgauge.core.provenance import read_marks
 from secgauge.core.status import Status
-from secgauge.report.charts import Chart, Point
-from secgauge.report.markdown import Grid, escape, show
 from secgauge.stats.intervals import MIN_CLUSTERS
-
-_MARKS = {
-    "estimate": "is an estimate: its judge compares words, not meaning",
-    "partial": "was scored on a sample",
-    "outside-code": "names files that are not in the code; see contests.md beside its grades",
-    "reviewed": "has reviewers' verdicts in place of some of its judge's",
-    "always-alert": "alerts on nearly every side, so it is no better than always alerting",
-    "uninformative": "is not shown to be better than always alerting: its Youden's J may be 0",
-    "mock": "involves a mock model",
-}
 
 
 @dataclass(frozen=True)
@@ -117,7 +108,6 @@ class Scoreboard:
             yield "Systems that share a rank cannot be told apart on these cases."
         for entry in self.systems:
             name, values = entry.name, entry.values
-            marks = (values["marks"] or "").split(",")
             if faults := [f"{values[s]} {s}" for s in Status if values.get(s)]:
                 low, high = (values.get(f"{self.primary}_{end}") for end in ("min", "max"))
                 bounds = low != high and self._span(entry, "min", "max")
@@ -126,7 +116,11 @@ class Scoreboard:
                 )
             if values.get(Status.UNRECORDED) and entry.recorded_with:
                 yield f"To record {name} again: {entry.recorded_with}"
-            yield from (f"{name} {_MARKS[mark]}." for mark in marks if mark in _MARKS)
-        for key, what in (("ranked", "Not ranked"), ("beats_controls", "No better than a control")):
-            if names := [entry.name for entry in self.systems if entry.values[key] is False]:
-                yield f"{what}: {', '.join(names)}."
+            for mark in read_marks(values["marks"]):
+                if mark.sentence:
+                    unranked = " It is not ranked." if mark.unranks else ""
+                    yield f"{name} {mark.sentence}.{unranked}"
+            if not values["answered"]:
+                yield f"{name} answered no case. It is not ranked."
+        if names := [it.name for it in self.systems if it.values["beats_controls"] is False]:
+            yield f"No better than a control: {', '.join(names)}."

@@ -7,10 +7,10 @@ from typing import Any, Generic, TypeVar
 
 import polars as pl
 
+from secgauge.core.charts import Chart
+from secgauge.core.markdown import Grid
 from secgauge.core.records import Placed
 from secgauge.core.tables import Row, Schema, Table
-from secgauge.report.charts import Chart
-from secgauge.report.markdown import Grid
 from secgauge.runner.session import Runner
 from secgauge.stats.measures import Measure
 from secgauge.tracks.settings import TrackSettings
@@ -102,10 +102,7 @@ class Track(Generic[S]):
     claims: Callable[[Any, S], Collection[str] | None] | None = None
     """The groups that a system takes, in a track whose groups are different tasks; None for all."""
     comparisons: Callable[[Mapping[str, pl.DataFrame]], Iterable[tuple[str, Grid]]] = lambda _: ()
-    """Titled tables from all systems' grades, which here also have their `marks` and `judge`.
-
-    They hold no case's id, which may be private.
-    """
+    """Titled tables from all systems' grades. They hold no case's id, which may be private."""
     compares_controls: bool = False
     """Whether `comparisons` gets the controls' grades too."""
     marks: Callable[[Mapping[str, Any], pl.DataFrame], Iterable[str]] = lambda metrics, grades: ()

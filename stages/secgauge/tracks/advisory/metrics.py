@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from secgauge.core.charts import Chart, Point
+from secgauge.core.markdown import Grid
 from secgauge.core.status import UNKNOWN, Status
-from secgauge.report.charts import Chart, Point
-from secgauge.report.markdown import Grid
 from secgauge.stats.intervals import Array
 from secgauge.stats.measures import Count, Formula, Measure, Proportion, divide
 from secgauge.tracks.advisory.grade import FAILURE_MODES

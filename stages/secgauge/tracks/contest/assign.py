@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from secgauge.judge.verdicts import Verdict
+from secgauge.judge.verdicts import MatchLevel
 from secgauge.stats.matching import best_matching
 
 Pair = tuple[str, str]
@@ -10,13 +10,13 @@ Pair = tuple[str, str]
 
 
 def assign(
-    verdicts: Mapping[Pair, Verdict], weights: Mapping[str, float], partial: float
+    verdicts: Mapping[Pair, MatchLevel], weights: Mapping[str, float], partial: float
 ) -> set[Pair]:
     """The most exact matches, then the most partial, then the most weight, then the first ids.
 
     Each aim is worth more than the greatest possible sum of those after it.
     """
-    exact = {pair: verdict is Verdict.EXACT for pair, verdict in verdicts.items()}
+    exact = {pair: verdict is MatchLevel.EXACT for pair, verdict in verdicts.items()}
     earned = {
         pair: round(1e6 * weights[pair[0]] * (1 if exact[pair] else partial)) for pair in exact
     }

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from secgauge.core.status import Status
 from secgauge.core.tables import Row, Schema
-from secgauge.judge.verdicts import Verdict
+from secgauge.judge.verdicts import MatchLevel
 from secgauge.tracks.contest.assign import Pair, assign
 from secgauge.tracks.contest.contests import Contest, contests
 from secgauge.tracks.contest.judges import VERDICTS, standing
@@ -79,7 +79,9 @@ def _rows(
         for truth_id, each in judged.items()
         for match in each
     }
-    verdicts = {pair: Verdict(match["verdict"] or Verdict.EXACT) for pair, match in found.items()}
+    verdicts = {
+        pair: MatchLevel(match["verdict"] or MatchLevel.EXACT) for pair, match in found.items()
+    }
     weights = {t["truth_id"]: getattr(settings.weights, t["severity"]) for t in contest.truths}
     taken = dict(assign(verdicts, weights, settings.weights.partial))
     told = {
@@ -136,7 +138,7 @@ def controls(cases: pl.DataFrame, settings: ContestSettings) -> dict[str, Eviden
         for contest, truth_id in truths:
             own = [truth_id] if all_truths else []
             audits[contest] += [{"id": each} for each in own]
-            matches = [{"finding_id": each, "verdict": Verdict.EXACT} for each in own]
+            matches = [{"finding_id": each, "verdict": MatchLevel.EXACT} for each in own]
             verdicts.append({"contest": contest, "truth_id": truth_id, "matches": matches})
         rows = [{"contest": k, "status": Status.OK, "findings": v} for k, v in audits.items()]
         return Evidence(cases, PREDICTIONS.frame(rows), VERDICTS.frame(verdicts))

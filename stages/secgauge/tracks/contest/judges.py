@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from secgauge.core.digest import digest_path, short
 from secgauge.core.tables import Row, Schema, Table
-from secgauge.judge.verdicts import Verdict
+from secgauge.judge.verdicts import MatchLevel
 from secgauge.runner.session import Runner
 from secgauge.tracks.contest.contests import Contest, audited_contests
 from secgauge.tracks.contest.labels import read_labels
@@ -85,6 +85,6 @@ def standing(
     """By contest and truth, the matches that are not `none` and that pass the floor."""
     match = pl.element().struct
     alike = match.field("similarity") > settings.floors.similarity
-    stands = (match.field("verdict") != Verdict.NONE.value).fill_null(alike)
+    stands = (match.field("verdict") != MatchLevel.NONE.value).fill_null(alike)
     verdicts = verdicts.with_columns(pl.col("matches").list.filter(stands))
     return {(contest, truth): found for contest, truth, found in verdicts.iter_rows()}

@@ -8,14 +8,14 @@ from secgauge.core.errors import BadInput, suggest
 from secgauge.core.records import Filled, MaybeFilled, Record, read_records, unique
 from secgauge.core.tables import Row
 from secgauge.core.validation import Folded
-from secgauge.judge.verdicts import Verdict
+from secgauge.judge.verdicts import MatchLevel
 from secgauge.tracks.contest.contests import Contest
 from secgauge.tracks.contest.settings import ContestSettings
 
 
 class Match(Record):
     finding_id: Filled
-    verdict: Annotated[Verdict, Folded]
+    verdict: Annotated[MatchLevel, Folded]
     reason: MaybeFilled = None
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from secgauge.core.tables import Row
-from secgauge.judge.verdicts import LEVELS, Verdict
+from secgauge.judge.verdicts import LEVELS, MatchLevel
 from secgauge.judge.voting import Ballot, Opinion, Vote, poll, verbose
 from secgauge.providers.messages import Json, Message, Request, storable
 from secgauge.providers.settings import Asked
@@ -25,7 +25,7 @@ _SCHEMA = object_schema(
         "items": object_schema(
             finding={"type": "string"},
             reason={"type": "string"},
-            verdict={"type": "string", "enum": [verdict.value for verdict in Verdict]},
+            verdict={"type": "string", "enum": [verdict.value for verdict in MatchLevel]},
         ),
     }
 )
@@ -87,7 +87,7 @@ def _read_vote(batch: Collection[str], reply: Json) -> Vote | None:
             return None
         for match in reply["matches"]:
             name = match["finding"].strip().upper()
-            level = LEVELS.index(Verdict(match["verdict"].strip().lower()))
+            level = LEVELS.index(MatchLevel(match["verdict"].strip().lower()))
             opinion = Opinion(level, storable(str(match.get("reason") or "")))
             if name not in batch or vote.setdefault(name, opinion).level != level:
                 return None

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import polars as pl
 
 from secgauge.core.digest import digest, short
+from secgauge.core.markdown import Grid, escape
 from secgauge.core.tables import Row
-from secgauge.report.markdown import Grid, escape
 from secgauge.tracks.contest.grade import Outcome
 
 _MATCH = ["truth_id", "severity", "title", "finding_id", "reason"]

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from secgauge.core.charts import Chart, Point
 from secgauge.core.status import UNKNOWN
-from secgauge.report.charts import Chart, Point
 from secgauge.stats.intervals import Array
 from secgauge.stats.measures import divide
 from secgauge.tracks.pairs.metrics import BINS, ranked_score, score_bin

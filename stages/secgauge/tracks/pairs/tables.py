@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
+from secgauge.core.markdown import Grid
 from secgauge.core.status import UNKNOWN
-from secgauge.report.markdown import Grid
 from secgauge.stats.ranking import average_precision, exactly
 from secgauge.tracks.pairs.curves import floor_sweep
 from secgauge.tracks.pairs.grade import PairOutcome

@@ -1,28 +1,18 @@
-"""The leaderboard by lift, and each system's tiers and categories."""
+"""Each system's rates and lift, by tier and by category."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import polars as pl
 
+from secgauge.core.charts import Chart, Point
+from secgauge.core.markdown import Grid
 from secgauge.core.status import UNKNOWN
-from secgauge.report.charts import Chart, Point
-from secgauge.report.markdown import Grid
 from secgauge.stats.measures import Drop, Proportion
 from secgauge.stats.paired import Change, holm
-from secgauge.tracks.prevention.metrics import RATES, TOOL_BROKEN, TOOL_UNUSED, TOTALS
-from secgauge.tracks.prevention.predict import NO_TOOLS
+from secgauge.tracks.prevention.metrics import RATES, TOTALS
 from secgauge.tracks.prevention.settings import PreventionSettings, Tier
 
-_UNRANKED = {
-    "mock": "it involves a mock model",
-    "partial": "it was scored on a sample",
-    NO_TOOLS: "it cannot call tools",
-    TOOL_UNUSED: "it never called the tool",
-    TOOL_BROKEN: "every call of the tool failed",
-    "incomplete": "some answers are missing or cut off",
-}
 _LIFT = Drop(Proportion(["bare"], ["of_bare"]), Proportion(["own"], ["of_own"]))
 
 
@@ -45,44 +35,10 @@ def _span(low: float | None, high: float | None) -> str | None:
     return None if low is None else f"{_points(low)} to {_points(high)}"
 
 
-def _side_effects(marks: str | None, tier: Tier) -> str | None:
-    """Such as "more false alarms"."""
-    start = f"{tier}-adds-"
-    own = [mark.removeprefix(start) for mark in (marks or "").split(",") if mark.startswith(start)]
-    return ", ".join(f"more {each.replace('-', ' ')}" for each in own) or None
-
-
 def comparisons(grades: Mapping[str, pl.DataFrame]) -> Iterator[tuple[str, Grid]]:
-    yield "Leaderboard by the tool tier's lift, in points", _leaderboard(grades)
     for name, own in grades.items():
         if (grid := _categories(own)).rows:
             yield f"{name}: lift by category, in points", grid
-
-
-def _leaderboard(grades: Mapping[str, pl.DataFrame]) -> Grid:
-    lifts = {name: _lift(own, Tier.TOOL) for name, own in grades.items()}
-    marks = {name: own["marks"][0] for name, own in grades.items()}
-    reasons = {}
-    for name, own in grades.items():
-        found = [text for mark, text in _UNRANKED.items() if mark in (marks[name] or "").split(",")]
-        if Tier.TOOL not in set(own["tier"]) and _UNRANKED[NO_TOOLS] not in found:
-            found.append("it has no tool tier")
-        reasons[name] = found or ["it has no lift"] * (lifts[name].delta is None)
-    judges = {name: own["judge"][0] for name, own in grades.items() if not reasons[name]}
-    # The judge of the most runs decides; of two alike, ours before one that came with a run.
-    runs = Counter(judges.values())
-    usual = min(runs, key=lambda it: (-runs[it], it.startswith("securevibe"), it), default=None)
-    for name, judge in judges.items():
-        reasons[name] = [f"its judge is {judge}, not {usual}"] * (judge != usual)
-    ranked = [lifts[name].delta or 0 for name in grades if not reasons[name]]
-    rows = []
-    for name in sorted(grades, key=lambda it: (bool(reasons[it]), -(lifts[it].delta or 0), it)):
-        lift = lifts[name]
-        rank = None if reasons[name] else 1 + sum(each > (lift.delta or 0) for each in ranked)
-        figures = [_points(lift.delta), _span(*lift.interval or (None, None)), lift.p]
-        notes = [_side_effects(marks[name], Tier.TOOL), "; ".join(reasons[name]) or None]
-        rows.append([rank, name, *figures, *notes])
-    return Grid(["rank", "system", "lift", "95% interval", "p", "with", "not ranked since"], rows)
 
 
 def _categories(grades: pl.DataFrame) -> Grid:
@@ -111,12 +67,10 @@ def details(values: Mapping[str, Any], settings: PreventionSettings) -> list[Gri
         if (lift := values.get(key := f"lift_{tier}")) is not None:
             span = _span(values[f"{key}_ci_low"], values[f"{key}_ci_high"])
             tests = [values[f"{key}_p"], values[f"relative_{key}"]]
-            lifts.append(
-                [tier.value, _points(lift), span, *tests, _side_effects(values["marks"], tier)]
-            )
+            lifts.append([tier.value, _points(lift), span, *tests])
     grids = [
         Grid(["tier", *names], tiers),
-        Grid(["tier", "lift in points", "95% interval", "p", "relative", "with"], lifts),
+        Grid(["tier", "lift in points", "95% interval", "p", "relative"], lifts),
     ]
     return [grid for grid in grids if grid.rows]
 

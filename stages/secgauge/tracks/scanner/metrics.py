@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import polars as pl
 
+from secgauge.core.markdown import Grid
 from secgauge.core.status import UNKNOWN, Status
-from secgauge.report.markdown import Grid
 from secgauge.stats.measures import F1, Count, Formula, Proportion, divide
 from secgauge.tracks.scanner.grade import Outcome, unit_of
 from secgauge.tracks.scanner.settings import ScannerSettings

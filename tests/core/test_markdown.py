@@ -1,6 +1,6 @@
 from markdown_it import MarkdownIt
 
-from secgauge.report.markdown import Grid, printable
+from secgauge.core.markdown import Grid, printable
 
 
 def test_text_stays_text_in_a_table():

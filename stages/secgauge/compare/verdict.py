@@ -10,10 +10,13 @@ import polars as pl
 from secgauge.stats.intervals import MIN_CLUSTERS
 from secgauge.stats.paired import ALPHA, Change, holm
 
+Metrics = Mapping[str, Any]
+"""A result's metrics file: numbers, `marks` and `signature`."""
+
 CASE_LISTS = ("broken", "fixed", "noisier", "quieter", "added", "removed", "relabelled", "edited")
 
 
-class Finding(StrEnum):
+class Verdict(StrEnum):
     """In the order in which a reviewer should read them."""
 
     WORSE = "worse"
@@ -31,10 +34,10 @@ class Comparison:
     metric: str
     lower_is_better: bool
     private: bool
-    base: Mapping[str, Any]
-    head: Mapping[str, Any]
+    base: Metrics
+    head: Metrics
     """Each side's metrics on all its cases; empty where the side has no such result."""
-    verdict: Finding = Finding.INCOMPARABLE
+    verdict: Verdict = Verdict.INCOMPARABLE
     change: Change = field(default_factory=lambda: Change(None))
     """On the cases that both sides have alike."""
     p_adjusted: float | None = None
@@ -82,8 +85,8 @@ class Comparison:
 
 
 def decided(comparisons: Sequence[Comparison]) -> list[Comparison]:
-    """Settles those that are `unclear`. They feed one decision, so Holm's correction applies."""
-    tested = [n for n, each in enumerate(comparisons) if each.verdict is Finding.UNCLEAR]
+    """Turn `unclear` into `better` or `worse` where p is low enough after Holm's correction."""
+    tested = [n for n, each in enumerate(comparisons) if each.verdict is Verdict.UNCLEAR]
     p_values = [1.0 if (p := comparisons[n].change.p) is None else p for n in tested]
     settled = list(comparisons)
     for n, p in zip(tested, holm(p_values), strict=True):
@@ -92,6 +95,6 @@ def decided(comparisons: Sequence[Comparison]) -> list[Comparison]:
             each = replace(each, note=f"A verdict needs {MIN_CLUSTERS} clusters that count.")
         elif p < ALPHA and each.change.delta:
             better = (each.change.delta < 0) == each.lower_is_better
-            each = replace(each, verdict=Finding.BETTER if better else Finding.WORSE)
+            each = replace(each, verdict=Verdict.BETTER if better else Verdict.WORSE)
         settled[n] = each
     return settled

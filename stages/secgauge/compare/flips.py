@@ -7,14 +7,27 @@ import polars as pl
 _LISTS = ("fixed", "broken", "quieter", "noisier", "added", "removed")
 
 
-def _by_item(grades: pl.DataFrame, item: Sequence[str], loss: pl.Expr) -> pl.DataFrame:
-    repeats = pl.col("repeat").n_unique().over("case_id") if "repeat" in grades else 1
-    share = pl.col("share")
-    return (
+def _losses(
+    base: pl.DataFrame, head: pl.DataFrame, item: Sequence[str], loss: pl.Expr
+) -> tuple[list[str], pl.DataFrame]:
+    """The columns that name an item, and each item's mean loss over repeats, on both sides."""
+    key, share = list(dict.fromkeys(["case_id", "cluster", *item])), pl.col("share")
+    repeats = pl.col("repeat").n_unique().over("case_id") if "repeat" in base else 1
+    old, new = (
         grades.with_columns(share=loss / repeats)
-        .group_by(list(dict.fromkeys(["case_id", "cluster", *item])))
+        .group_by(key)
         .agg(share.sum().round(6), unknown=share.has_nulls())
+        for grades in (base, head)
     )
+    both = old.join(new, key, "full", coalesce=True, nulls_equal=True)
+    return key, both.with_columns(change=pl.col("share_right").fill_null(0) - share.fill_null(0))
+
+
+def worse_grades(base: pl.DataFrame, head: pl.DataFrame, item: Sequence[str]) -> pl.DataFrame:
+    """The head's grades of each item on which the base is known to have done better."""
+    key, both = _losses(base, head, item, pl.col("loss"))
+    worse = both.filter(pl.col("change") > 0, pl.col("unknown").ne_missing(True))
+    return head.join(worse, key, "semi", nulls_equal=True, maintain_order="left")
 
 
 def flips(
@@ -26,9 +39,8 @@ def flips(
     outcome is unknown on either side has not flipped. Grades that are of no case, such as an
     audit's false positives, make their cluster quieter or noisier.
     """
-    old, new = (_by_item(it, item, pl.col("loss") if loss is None else loss) for it in (base, head))
-    both = old.join(new, old.columns[:-2], "full", coalesce=True, nulls_equal=True)
-    change = pl.col("share_right").fill_null(0) - pl.col("share").fill_null(0)
+    _, both = _losses(base, head, item, pl.col("loss") if loss is None else loss)
+    change = pl.col("change")
     cases = (
         both.group_by(
             name=pl.coalesce("case_id", "cluster"), of_case=pl.col("case_id").is_not_null()

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 
-from secgauge.pipeline.measuring import Measured
 from secgauge.stats.measures import Count, Drop, Formula, Proportion, divide
 from secgauge.stats.paired import Change, mcnemar
+from secgauge.tracks.measuring import Measured
 from secgauge.tracks.track import Metric
 
 TRACK = SimpleNamespace(

@@ -41,12 +41,12 @@ class Measured:
         self._track, self._settings = track, settings
         self._grades = grades.sort(list(dict.fromkeys(["cluster", *track.grades.key])))
         self._clusters = self._grades["cluster"].rle_id().to_numpy()
-        self._tallies = [self._tally(hopeful=False)]
+        self._tallies = [self._tally(best_case=False)]
         if (grades["status"] != Status.OK.value).any():
-            self._tallies.append(self._tally(hopeful=True))
+            self._tallies.append(self._tally(best_case=True))
 
-    def _tally(self, hopeful: bool) -> Columns:
-        counts = dict(self._track.tally(self._settings, hopeful))
+    def _tally(self, best_case: bool) -> Columns:
+        counts = dict(self._track.tally(self._settings, best_case))
         counts["_unknown"] = pl.col("status").is_in(UNKNOWN)
         frame = self._grades.lazy().select(**counts).fill_null(strategy="zero").collect()
         return {column.name: column.to_numpy() for column in frame}
@@ -109,11 +109,11 @@ def _counts(
 
 def _estimate(metric: Metric, counts: Sequence[Counts]) -> Row:
     """While any outcome is unknown, a rate has bounds and no value."""
-    worst, measure = counts[0], metric.measure
+    worst_case, measure = counts[0], metric.measure
     if measure is None or isinstance(measure, Count):
-        return {"value": measure and measure.value(worst)}
-    row = {"value": None if worst["_unknown"].any() else measure.value(worst)}
-    interval = None if row["value"] is None else measure.interval(worst)
+        return {"value": measure and measure.value(worst_case)}
+    row = {"value": None if worst_case["_unknown"].any() else measure.value(worst_case)}
+    interval = None if row["value"] is None else measure.interval(worst_case)
     row["ci_low"], row["ci_high"] = interval or (None, None)
     if metric.bounded and len(counts) > 1:
         ends = [value for each in counts if (value := measure.value(each)) is not None]

@@ -1,0 +1,1 @@
+"""Comparing two results: aligning their cases, the verdict, flips, ranks and gates."""

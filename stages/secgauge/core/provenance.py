@@ -1,0 +1,111 @@
+"""Where a score came from, and what a reader must know before believing it."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Self
+
+from secgauge.core.errors import BadInput
+
+
+class Mark(StrEnum):
+    """A fact about a result. Its `sentence`, if any, follows the system's name in a report."""
+
+    sentence: str | None
+    unranks: bool
+
+    def __new__(cls, name: str, sentence: str | None = None, unranks: bool = False) -> Self:
+        mark = str.__new__(cls, name)
+        mark._value_, mark.sentence, mark.unranks = name, sentence, unranks
+        return mark
+
+    CONTROL = "control", "is a control", True
+    ESTIMATE = "estimate", "is an estimate: its judge compares words, not meaning", True
+    INCOMPLETE = "incomplete", "has answers that are missing or cut off", True
+    MOCK = "mock", "involves a mock model", True
+    PARTIAL = "partial", "was scored on a sample", True
+    RECORDED = "recorded"
+    LOGPROBS = "logprobs"
+    STATED = "stated"
+    REVIEWED = "reviewed", "has reviewers' verdicts in place of some of its judge's"
+    OUTSIDE_CODE = "outside-code", "names files that are not in the code; see its contests.md"
+    ALWAYS_ALERT = "always-alert", "alerts on nearly every side, no better than always alerting"
+    UNINFORMATIVE = "uninformative", "is not shown to beat always alerting: Youden's J may be 0"
+    NO_TOOLS = "cannot-call-tools", "cannot call tools, so it has no tool tier"
+    TOOL_UNUSED = "never-called-the-tool", "never called the tool, so no lift is due to it"
+    TOOL_BROKEN = "every-call-failed", "got only errors from the tool, so no lift is due to it"
+
+
+@dataclass(frozen=True)
+class TierMark:
+    """A tier of guidance has more of a side effect, such as `false-alarms`, than the bare model."""
+
+    tier: str
+    side_effect: str
+    unranks = False
+
+    def __str__(self) -> str:
+        return f"{self.tier}-adds-{self.side_effect}"
+
+    @property
+    def sentence(self) -> str:
+        return f"has more {self.side_effect.replace('-', ' ')} in its {self.tier} tier than bare"
+
+
+def read_marks(stored: str | Iterable[str] | None) -> list[Mark | TierMark]:
+    """Read marks from their names, or from a metrics file's text. They come back sorted."""
+    marks: list[Mark | TierMark] = []
+    for name in sorted(set(stored.split(",") if isinstance(stored, str) else stored or ())):
+        tier, adds, side_effect = name.partition("-adds-")
+        try:
+            marks.append(TierMark(tier, side_effect) if adds else Mark(name))
+        except ValueError:
+            raise BadInput(f"a result has the unknown mark {name!r}; upgrade secgauge") from None
+    return marks
+
+
+@dataclass(frozen=True)
+class JudgeIdentity:
+    settings: str | None
+    model: str | None = None
+    """The name of the model that answered; None if no model did."""
+
+    def same_as(self, other: Self) -> bool:
+        names = {self.model, other.model} - {None}
+        return self.settings == other.settings and len(names) <= 1
+
+
+@dataclass(frozen=True)
+class Signature:
+    """The version of each thing that a score depends on. `str` gives the text that is stored."""
+
+    data: str
+    system: str
+    prompt: str | None = None
+    judge: str | None = None
+    reviews: str | None = None
+    floors: str | None = None
+
+    def __str__(self) -> str:
+        return " ".join(f"{name}={part}" for name, part in vars(self).items() if part)
+
+    @classmethod
+    def read(cls, text: str) -> Self:
+        """Read the stored text of format 1, in which a part may hold spaces."""
+        parts = re.split(r"(?:^| )(data|system|prompt|judge|reviews|floors)=", text)
+        return cls(**{"data": "", "system": ""} | dict(zip(parts[1::2], parts[2::2], strict=True)))
+
+    @property
+    def labels_file(self) -> str | None:
+        """The version of the file that takes the place of a judge, if one does."""
+        return self.judge if self.judge and self.judge.startswith("labels@") else None
+
+    def judge_identity(self, needed: bool) -> JudgeIdentity:
+        """A judge that was not needed is stored under the name in its settings, which is ignored.
+
+        A file of labels fits only one set of answers, so all such files count as one judge.
+        """
+        if model := re.fullmatch(r"([\w-]+)(?::(.*))?(@\w+\+\w+)", self.judge or ""):
+            return JudgeIdentity(model[1] + model[3], model[2] if needed else None)
+        return JudgeIdentity("labels" if self.labels_file else self.judge)
