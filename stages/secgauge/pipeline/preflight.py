@@ -20,13 +20,13 @@ from secgauge.core.status import Status
 from secgauge.core.tables import Table
 from secgauge.pipeline import layout, steps
 from secgauge.pipeline.earlier_answers import is_paid
-from secgauge.pipeline.measuring import ENDS
 from secgauge.pipeline.params import PARAMS, load_params
 from secgauge.pipeline.scoring import Scorer
 from secgauge.providers.http import key_for
 from secgauge.providers.settings import Model, Served
 from secgauge.runner.estimate import Tally
 from secgauge.runner.session import Runner
+from secgauge.tracks.measuring import ENDS
 from secgauge.tracks.settings import TrackSettings
 from secgauge.tracks.track import Evidence, Track
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from secgauge.report.markdown import Grid
+from secgauge.core.markdown import Grid
 from secgauge.tracks.track import Track
 
 _MARK = "<private>"

@@ -8,7 +8,7 @@ from secgauge.core.errors import BadInput
 from secgauge.core.records import Filled, MaybeFilled, Placed, Record, read_records, unique
 from secgauge.core.tables import Row
 from secgauge.core.validation import Folded
-from secgauge.judge.verdicts import Verdict
+from secgauge.judge.verdicts import MatchLevel
 from secgauge.tracks.contest import importers
 from secgauge.tracks.contest.contests import Contest
 from secgauge.tracks.contest.settings import ContestSettings
@@ -17,7 +17,7 @@ from secgauge.tracks.labelled import refuse_unknown_cases
 
 class Match(Record):
     finding_id: Filled
-    verdict: Annotated[Verdict, Folded]
+    verdict: Annotated[MatchLevel, Folded]
     reason: MaybeFilled = None
 
 
