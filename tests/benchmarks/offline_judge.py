@@ -7,15 +7,15 @@ import sys
 from pathlib import Path
 
 import numpy as np
+from secgauge.tracks.contest.labels import read_labels
 from sklearn.metrics import cohen_kappa_score
 
 from secgauge import tracks
 from secgauge.cli.options import one_off_settings
 from secgauge.judge.calibration import Compared, agreement
 from secgauge.pipeline import steps
-from secgauge.runner.session import Runner
+from secgauge.runner.work import Runner
 from secgauge.tracks.contest.contests import audited_contests
-from secgauge.tracks.contest.labels import read_labels
 from secgauge.tracks.contest.similarity import similarities
 from secgauge.tracks.track import Evidence
 

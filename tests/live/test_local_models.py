@@ -7,8 +7,10 @@ import pytest
 from scripts import local_models
 from scripts.local_models import MODEL
 from secgauge import providers
+from secgauge.providers.kinds.anthropic import Anthropic
+from secgauge.providers.kinds.ollama import Ollama
+from secgauge.providers.kinds.openai import OpenAI
 from secgauge.providers.messages import Message, Request
-from secgauge.providers.settings import Anthropic, Ollama, OpenAI
 from tests.support.cli import run
 from tests.support.files import advisories, advisory, jsonl
 

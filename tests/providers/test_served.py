@@ -15,8 +15,10 @@ import pytest
 from secgauge import providers
 from secgauge.core.errors import BadInput
 from secgauge.providers import connection, http
+from secgauge.providers.kinds.anthropic import Anthropic
+from secgauge.providers.kinds.ollama import Ollama
+from secgauge.providers.kinds.openai import OpenAI
 from secgauge.providers.messages import Message, Request, Stop, Tool, ToolCall, Usage
-from secgauge.providers.settings import Anthropic, Ollama, OpenAI
 from secgauge.providers.tool_names import safe_name
 from tests.support.cli import ask, run
 from tests.support.files import advisories, snapshot

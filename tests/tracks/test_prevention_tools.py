@@ -4,7 +4,7 @@ import json
 import sys
 from pathlib import Path
 
-from secgauge.scanners.settings import Preset
+from secgauge.systems.preset import Preset
 from secgauge.tracks.prevention import toolbox
 from secgauge.tracks.prevention.toolbox import CLEAN, UNREAD, open_toolbox
 from tests.support.files import snapshot, write

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-
 from secgauge.tracks.contest.findings import parse_report
+
 from tests.support.cli import run
 from tests.support.files import jsonl, result, sarif, write
 

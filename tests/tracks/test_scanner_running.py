@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from secgauge.core.settings import kinds
-from secgauge.scanners.presets import PRESETS
-from secgauge.scanners.settings import Preset
+from secgauge.systems.preset import Preset
+from secgauge.systems.recipe import PRESETS
 from tests.support.cli import run
 from tests.support.files import jsonl, snapshot, write
 

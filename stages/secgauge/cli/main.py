@@ -16,6 +16,7 @@ from secgauge.cli import (
     estimate,
     groups,
     init,
+    narration,
     reference,
     report,
     run,
@@ -88,6 +89,7 @@ def main() -> None:
     command resumes it.
     """
     logging.getLogger("secgauge").handlers = [_Notes(logging.WARNING)]
+    narration.show_lines("adapter", True)
 
 
 def console() -> None:

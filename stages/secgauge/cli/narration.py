@@ -16,8 +16,9 @@ class _Lines(logging.Handler):
         click.echo(printable(record.getMessage()), err=True)
 
 
-def _switch(context: click.Context, option: click.Parameter, wanted: bool) -> None:
-    log = logging.getLogger(f"secgauge.{option.name}")
+def show_lines(name: str, wanted: bool) -> None:
+    """Print, or stop printing, what the logger `secgauge.<name>` is told."""
+    log = logging.getLogger(f"secgauge.{name}")
     log.handlers = [_Lines()] if wanted else []
     log.setLevel(logging.INFO if wanted else logging.WARNING)
 
@@ -31,7 +32,7 @@ def narrated(command: F) -> F:
             is_flag=True,
             envvar=f"SECGAUGE_{name.upper()}",
             expose_value=False,
-            callback=_switch,
+            callback=lambda _, option, wanted: show_lines(str(option.name), wanted),
             help=f"Show {text}.",
         )(command)
     return command

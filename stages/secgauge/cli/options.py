@@ -10,6 +10,7 @@ from secgauge import tracks
 from secgauge.core.errors import BadInput, suggest
 
 if TYPE_CHECKING:
+    from secgauge.core.kinds import Kinds
     from secgauge.tracks.settings import TrackSettings
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -80,16 +81,12 @@ def one_off_settings(
 
 
 def parse_judge(track: str, text: str) -> tuple[Any, Values]:
-    if (union := tracks.settings_model(track).judge_kinds) is None:
+    if (known := tracks.settings_model(track).judge_kinds) is None:
         raise BadInput(f"--judge: the {track} track has no judge; leave it out")
-    return parse_kind("--judge", text, union)
+    return parse_kind("--judge", text, known)
 
 
-def parse_kind(option: str, text: str, union: Any) -> tuple[Any, Values]:
-    from secgauge.core.settings import kinds
-    from secgauge.providers.settings import Served
-
-    known = kinds(union)
+def parse_kind(option: str, text: str, known: "Kinds") -> tuple[Any, Values]:
     name, colon, argument = text.partition(":")
     if name not in known:
         raise BadInput(f"{option}: unknown kind {name!r}; {suggest(name, known)}")
@@ -101,9 +98,7 @@ def parse_kind(option: str, text: str, union: Any) -> tuple[Any, Values]:
     values = {"kind": name} | (
         {model.main_setting: argument} if model.main_setting and colon else {}
     )
-    if issubclass(model, Served) and (url := model.url_from_environment()):
-        values["base_url"] = url
-    return model, values
+    return model, values | model.from_environment()
 
 
 def assign(assignment: str, owners: Sequence[tuple[Any, Values]]) -> None:

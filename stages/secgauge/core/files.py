@@ -36,11 +36,15 @@ def check_file(path: Path) -> None:
 
 def check_contained(folder: Path) -> None:
     """A dataset from elsewhere must not be able to show a model this machine's files."""
-    root = folder.resolve()
     for link in filter(Path.is_symlink, folder.rglob("*")):
-        target = os.path.realpath(link)
-        if not Path(target).is_relative_to(root) and not _IN_DVC_CACHE.search(target):
+        if leads_outside(link, folder):
             raise BadInput(f"{link} is a link out of {folder}; put a copy in its place")
+
+
+def leads_outside(link: Path, folder: Path) -> bool:
+    """Whether a link's target is neither in the folder nor in DVC's cache."""
+    target = os.path.realpath(link)
+    return not Path(target).is_relative_to(folder.resolve()) and not _IN_DVC_CACHE.search(target)
 
 
 def read_text(path: Path) -> str:

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 
 from secgauge.core.digest import digest_path
-from secgauge.core.settings import Kind, Settings, UserFile
+from secgauge.core.settings import Settings, UserFile
 from secgauge.core.validation import Listed
 
 _INTERPRETER = re.compile(r"(python|node|ruby|perl|java|bash|sh|env|uv)[\d.]*")
@@ -31,17 +31,11 @@ def is_interpreter(program: str) -> bool:
     return bool(_INTERPRETER.fullmatch(Path(program).name))
 
 
-class Distributable(Kind):
-    """A system whose work can run on other machines."""
+class OwnCommand(Settings):
+    """The settings of a program of the user's own."""
 
-    scheduler: str | None = None
-    """The address of a Dask scheduler."""
-
-    operational = Kind.operational | {"scheduler"}
-
-
-class Program(Settings):
     command: CommandLine
+    """The command that starts it. It is split into words, and never given to a shell."""
     files: Annotated[list[UserFile], Listed] | None = None
     """What else the command reads. Files named in it count without being listed."""
 
@@ -59,3 +53,12 @@ class Program(Settings):
         names = [word.partition("=")[2] if word.startswith("-") else word for word in words]
         # Unlike Path.is_file, this takes a word that is too long to be a file's name.
         return [Path(name) for name in names if os.path.isfile(name)]  # noqa: PTH113
+
+    def words_from_anywhere(self) -> list[str]:
+        """The command for a program that starts in another folder, with {home} before its files."""
+        own = {str(path) for path in self.named_files() if not path.is_absolute()}
+        words = []
+        for word in shlex.split(self.command):
+            option, equals, name = word.rpartition("=") if word.startswith("-") else ("", "", word)
+            words.append(f"{option}{equals}{{home}}/{name}" if str(Path(name)) in own else word)
+        return words

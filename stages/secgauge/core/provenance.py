@@ -1,10 +1,11 @@
 """Where a score came from, and what a reader must know before believing it."""
 
+import math
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Self
+from typing import Any, Self
 
 from secgauge.core.errors import BadInput
 
@@ -63,6 +64,35 @@ def read_marks(stored: str | Iterable[str] | None) -> list[Mark | TierMark]:
         except ValueError:
             raise BadInput(f"a result has the unknown mark {name!r}; upgrade secgauge") from None
     return marks
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """What made a table of predictions or verdicts."""
+
+    version: str
+    prompt: str | None = None
+    cost_usd: float | None = 0.0
+    """None if it is unknown."""
+    marks: tuple[Mark, ...] = ()
+    recorded_with: str | None = None
+    reviews: str | None = None
+    """The version of the file whose verdicts replace some of a judge's."""
+    report: Mapping[str, Any] | None = None
+    """For a SARIF report made elsewhere: its `path`, and the `rules` that it describes."""
+
+    def marked(self, *marks: Mark) -> Self:
+        return replace(self, marks=(*self.marks, *marks))
+
+    def stored(self) -> dict[str, Any]:
+        """As a Parquet file's metadata holds it."""
+        return {key: it for key, it in vars(self).items() if it is not None or key == "cost_usd"}
+
+
+def total_cost(costs: Iterable[float | None]) -> float | None:
+    """None if any of them is unknown."""
+    known = list(costs)
+    return None if None in known else math.fsum(filter(None, known))
 
 
 @dataclass(frozen=True)

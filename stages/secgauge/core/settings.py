@@ -1,14 +1,16 @@
 """The base of everything that params.yaml and `--set` can say."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, get_args
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
 
 from secgauge.core.digest import digest_path
 from secgauge.core.errors import suggest
+from secgauge.core.provenance import Mark, Provenance
 from secgauge.core.validation import Listed
 
 
@@ -43,8 +45,14 @@ class Settings(BaseModel):
         protected_namespaces=(),
     )
 
-    operational: ClassVar[frozenset[str]] = frozenset()
+    operational: ClassVar[Collection[str]] = ()
     """The keys that cannot change a result. Every other key is in the fingerprint."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        """A subclass lists only its own `operational` keys."""
+        inherited = (vars(base).get("operational", ()) for base in cls.__mro__)
+        cls.operational = frozenset().union(*inherited)
 
     @model_validator(mode="before")
     @classmethod
@@ -94,34 +102,52 @@ def files_of(value: Any) -> Iterator[Path]:
 
 
 class Kind(Settings):
-    """A system or a judge."""
+    """Something that params.yaml chooses by its `kind`: a system, a judge or a model's tool."""
 
     kind: str
-    datasets: Texts = []
-    """The datasets that a system is scored on; all of its track's if empty."""
+    """Which implementation the other settings are for."""
 
-    operational = frozenset({"datasets"})
     main_setting: ClassVar[str | None] = None
     """The key that ARG sets in `KIND:ARG`."""
     pins: ClassVar[tuple[str, ...]] = ()
     """The keys that params.yaml must set, because DVC cannot see what they describe."""
-    journalled: ClassVar[bool] = False
-    """Whether it is no model, and yet its answers are paid for and so are kept in the journal."""
+    paid: ClassVar[bool] = False
+    """Whether its answers cost money or much time, and so are kept in the journal."""
+    uses_prompt: ClassVar[bool] = False
+    """Whether it is a model, so that the track's prompt and what goes into it bear on it."""
+    is_recording: ClassVar[bool] = False
+    """Whether its answers were made elsewhere, and so fit only the datasets that they had."""
+    plugin_code: ClassVar[str | None] = None
+    """The digest of the package that adds this kind; None for a built-in one."""
 
+    def fingerprint(self, *keys: str) -> dict[str, Any]:
+        plugin = {"plugin": self.plugin_code} if self.plugin_code else {}
+        return super().fingerprint(*keys) | plugin
 
-def kinds(union: Any) -> dict[str, type[Kind]]:
-    """The members of a union of kinds, by name."""
-    members = get_args(union) or [union]
-    return {
-        name: each for each in members for name in get_args(each.model_fields["kind"].annotation)
-    }
+    def check(self) -> str:
+        """For `secgauge doctor`: try it at no cost, and say what was found. Raise if it fails."""
+        return "needs nothing"
+
+    def check_ready(self) -> None:
+        """Raise if it could not start work now. Unlike `check`, this sends nothing."""
+        self.check()
+
+    @classmethod
+    def from_environment(cls) -> dict[str, str]:
+        """Settings that the command line takes from the vendor's own variables."""
+        return {}
 
 
 class Recording(Kind):
-    """A system whose answers were made elsewhere."""
+    """Answers that were made elsewhere."""
 
     path: UserFile
+    """The file or folder that holds the answers."""
     recorded_with: str | None = None
     """The command that makes `path` again, shown when it lacks a case."""
 
     main_setting = "path"
+    is_recording = True
+
+    def marked(self, provenance: Provenance) -> Provenance:
+        return replace(provenance.marked(Mark.RECORDED), recorded_with=self.recorded_with)

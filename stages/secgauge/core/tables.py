@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from secgauge.core.errors import BadInput
 from secgauge.core.files import check_format
+from secgauge.core.provenance import Provenance
 
 FORMAT_VERSION = 1
 _METADATA = "secgauge"
@@ -25,6 +26,20 @@ class Table:
     frame: pl.DataFrame
     about: Mapping[str, Any] = field(default_factory=dict)
     """What made the rows, kept in the file's metadata."""
+
+
+@dataclass(frozen=True)
+class Output:
+    """A system's predictions or a judge's verdicts."""
+
+    frame: pl.DataFrame
+    provenance: Provenance
+    responses: bytes | None = None
+    """What `kind: recorded` replays, and what teammates reuse."""
+
+    @property
+    def table(self) -> Table:
+        return Table(self.frame, self.provenance.stored())
 
 
 @dataclass(frozen=True)

@@ -90,11 +90,6 @@ def _problem(error: ErrorDetails) -> str:
             return "missing; add it"
         case "value_error":
             return str(context["error"])
-        case "union_tag_not_found":
-            return "has no `kind`; add one"
-        case "union_tag_invalid":
-            kinds = re.findall(r"'([^']+)'", context["expected_tags"])
-            return f"unknown kind {context['tag']!r}; {suggest(context['tag'], kinds)}"
         case "literal_error" | "enum" if given is None:
             return "empty; fill it in"
         case "literal_error" | "enum":

@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 
 from secgauge.core.errors import BadInput
@@ -11,6 +10,8 @@ from secgauge.core.files import read_text
 from secgauge.core.records import parse_document
 from secgauge.findings import sarif_rules
 from secgauge.findings import sarif_schema as schema
+from secgauge.findings.finding import Finding, Place, Scan
+from secgauge.findings.names import advisories_in
 
 log = logging.getLogger(__name__)
 
@@ -23,63 +24,24 @@ _UNREAD_IN_MESSAGE = re.compile(
 # SpotBugs calls its run a failure when a library is missing, though it analysed every class.
 _HARMLESS_ERRORS = ("spotbugs-missing-classes",)
 _ABSOLUTE = re.compile(r"[/\\]|[A-Za-z][\w+.-]*:[/\\]")
+_LEVELS = {"error": "high", "warning": "medium", "note": "low", "none": "informational"}
+_SCORES = ((9, "critical"), (7, "high"), (4, "medium"), (0.1, "low"))
 
 
 class FailedScan(BadInput):
     """The report is well formed, and says that the scan failed."""
 
 
-@dataclass(frozen=True)
-class Place:
-    uri: str
-    """As the report writes it, and empty if it names no file."""
-    path: str
-    """The URI after the folders that its `uriBaseId` stands for."""
-    line: int | None
-    end_line: int | None
-
-
-@dataclass(frozen=True)
-class Finding:
-    tool: str
-    rule: str
-    ids: tuple[str, ...]
-    """The rule's other names: CWEs, advisories and earlier ids."""
-    package: str | None
-    title: str
-    message: str
-    places: list[Place]
-    """At least one."""
-    level: str
-    security_severity: str | None
-
-
-@dataclass
-class Log:
-    tools: list[str] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    """The results that the tool would show to its user as problems."""
-    rules: list[Finding] = field(default_factory=list)
-    """For each rule that the report describes, the finding that it would give."""
-    unread: list[str] = field(default_factory=list)
-    """The files that a tool says it could not read."""
-    failure: str | None = None
-    """The message for a run that failed on `unread` files and found nothing in any other.
-
-    Only the caller knows whether those were some of the input, or all of it, or the tool's rules.
-    """
-
-
-def read_sarif(path: Path) -> Log:
+def read_sarif(path: Path) -> Scan:
     return parse_sarif(read_text(path), path)
 
 
-def parse_sarif(text: str, name: object) -> Log:
+def parse_sarif(text: str, name: object) -> Scan:
     """A scan that failed as a whole is an error, never an empty list."""
     runs = parse_document(text, name, schema.Document).runs
     if not runs:
         raise BadInput(f"{name}: no `runs`, so it is no SARIF report; ask the tool for SARIF")
-    report = Log()
+    report = Scan()
     for run in runs:
         if run.external_property_file_references.keys() & {"results", "driver", "extensions"}:
             raise BadInput(f"{name}: its results or rules are in other files; write it as one file")
@@ -87,7 +49,7 @@ def parse_sarif(text: str, name: object) -> Log:
         rules = sarif_rules.Rules(run)
         problems = filter(_is_problem, run.results or ())
         examples = (schema.Result.model_validate({"ruleId": rule.id}) for rule in rules.all())
-        report.tools.append(run.tool.driver.name)
+        report.tools.append(_tool_name(run))
         report.findings += (_finding(run, rules, result) for result in problems)
         report.rules += (_finding(run, rules, result) for result in examples)
     return report
@@ -102,7 +64,7 @@ def errors_in(text: str) -> str:
     return _quoted([error for run in runs for each in run.invocations for error in _errors(each)])
 
 
-def _add_failures(report: Log, run: schema.Run, name: object) -> None:
+def _add_failures(report: Scan, run: schema.Run, name: object) -> None:
     """Note the files that a run could not read, and raise if more than single files failed."""
     tool = run.tool.driver.name
     errors = [error for each in run.invocations for error in _errors(each)]
@@ -136,7 +98,7 @@ def _errors(invocation: schema.Invocation) -> list[schema.Notification]:
 
 
 def _files(run: schema.Run, note: schema.Notification) -> list[str]:
-    paths = (_place(run, each.physical_location).path for each in note.locations)
+    paths = (_place(run, each.physical_location)[1].path for each in note.locations)
     return [*filter(None, paths), *_files_in_message(note)]
 
 
@@ -164,20 +126,40 @@ def _finding(run: schema.Run, rules: sarif_rules.Rules, result: schema.Result) -
     message = _text(result.message, owner.global_message_strings | rule.message_strings)
     package = sarif_rules.package(message, rule, _package_urls(run, result))
     ids = rules.cwes(rule, result) | sarif_rules.aliases(rule_id, rule, package)
-    places = [_place(run, each.physical_location) for each in result.locations]
+    located = [_place(run, each.physical_location) for each in result.locations]
     target = schema.PhysicalLocation.model_construct(artifact_location=result.analysis_target)
-    score = (rule.properties | result.properties).get("security-severity")
+    located = [(uri, place) for uri, place in located if uri] or [_place(run, target)]
+    places = [place for _, place in located]
+    uri, first = located[0]
+    if package or advisories_in(rule_id):
+        # Dependency scanners write line 1 when they do not know the line.
+        places = [Place(it.path) if it.line == (it.end_line or 1) == 1 else it for it in places]
     return Finding(
-        tool=run.tool.driver.name,
+        tool=_tool_name(run),
         rule=rule_id,
-        ids=tuple(sorted(ids - {rule_id})),
+        line=first.line,
         package=package,
+        ids=tuple(sorted(ids - {rule_id})),
+        path=uri,
+        places=tuple(places),
         title=rule.short_description.text,
-        message=message,
-        places=[place for place in places if place.uri] or [_place(run, target)],
-        level=result.level or rule.default_configuration.level,
-        security_severity=None if score is None else str(score),
+        description=message,
+        severity=_severity(rule, result),
     )
+
+
+def _tool_name(run: schema.Run) -> str:
+    """`semgrep` for "Semgrep OSS"."""
+    return run.tool.driver.name.lower().strip().partition(" ")[0]
+
+
+def _severity(rule: schema.Rule, result: schema.Result) -> str | None:
+    """By the score that GitHub's code scanning reads, where there is one."""
+    try:
+        score = float(str((rule.properties | result.properties).get("security-severity")))
+    except ValueError:
+        return _LEVELS.get(result.level or rule.default_configuration.level)
+    return next((name for least, name in _SCORES if score >= least), "informational")
 
 
 def _text(message: schema.Message, templates: dict[str, schema.Message]) -> str:
@@ -195,7 +177,8 @@ def _artifact(run: schema.Run, location: schema.ArtifactLocation) -> schema.Arti
     return run.artifacts[location.index] if known else schema.Artifact()
 
 
-def _place(run: schema.Run, location: schema.PhysicalLocation) -> Place:
+def _place(run: schema.Run, location: schema.PhysicalLocation) -> tuple[str, Place]:
+    """The URI as it is written, and the place, whose path has its base folders before it."""
     file = location.artifact_location
     if not file.uri:
         file = _artifact(run, file).location
@@ -208,7 +191,7 @@ def _place(run: schema.Run, location: schema.PhysicalLocation) -> Place:
         base_id = base.uri_base_id
     # Tools write 0 or -1 for a line that they do not know.
     start, end = location.region.start_line, location.region.end_line
-    return Place(file.uri, path, start if start > 0 else None, end if end > 0 else None)
+    return file.uri, Place(path, start if start > 0 else None, end if end > 0 else None)
 
 
 def _package_urls(run: schema.Run, result: schema.Result) -> Iterator[object]:

@@ -1,22 +1,16 @@
 """How well a judge agrees with labels on a yes-or-no question."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Mapping
 
 import numpy as np
+import polars as pl
 
+from secgauge.judge.hearing import Hearing
+from secgauge.judge.judges import Judge
 from secgauge.stats.intervals import Array
 from secgauge.stats.measures import Formula, Proportion, divide
 
 _CELLS = ("tp", "fp", "fn", "tn")
-
-
-@dataclass(frozen=True)
-class Compared:
-    cluster: str
-    labelled: bool
-    judged: bool | None
-    """None where the judge gave no verdict."""
 
 
 def _kappa(tp: Array, fp: Array, fn: Array, tn: Array) -> Array:
@@ -24,17 +18,27 @@ def _kappa(tp: Array, fp: Array, fn: Array, tn: Array) -> Array:
     return divide(2 * (tp * tn - fp * fn), (tp + fp) * (fp + tn) + (tp + fn) * (fn + tn))
 
 
-def agreement(compared: Sequence[Compared]) -> dict[str, float | None]:
-    """Over what the judge decided; `ungraded` counts the rest."""
-    decided = [each for each in compared if each.judged is not None]
-    clusters = {name: n for n, name in enumerate(sorted({each.cluster for each in decided}))}
+def calibrate(judge: Judge, hearing: Hearing, right: pl.DataFrame) -> dict[str, float | None]:
+    """Hold a judge's verdicts on a hearing against the `right` ones."""
+    said = judge.decide(hearing).frame
+    judged = {key: positive for key, (_, positive) in hearing.positives(said).items()}
+    found = agreement(hearing.positives(right), judged)
+    return found | hearing.further_agreement(right, said)
+
+
+def agreement(
+    labelled: Mapping[Hashable, tuple[str, bool]], judged: Mapping[Hashable, bool]
+) -> dict[str, float | None]:
+    """Over what the judge decided; `ungraded` counts the rest. A label comes with its cluster."""
+    decided = [(*labelled[key], judged[key]) for key in labelled if key in judged]
+    clusters = {name: n for n, name in enumerate(sorted({each[0] for each in decided}))}
     matrix = np.zeros((len(_CELLS), len(clusters)))
-    for each in decided:
-        matrix[2 * (not each.judged) + (not each.labelled), clusters[each.cluster]] += 1
+    for cluster, label, verdict in decided:
+        matrix[2 * (not verdict) + (not label), clusters[cluster]] += 1
     counts = dict(zip(_CELLS, matrix, strict=True))
     values: dict[str, float | None] = {
-        "labelled": len(compared),
-        "ungraded": len(compared) - len(decided),
+        "labelled": len(labelled),
+        "ungraded": len(labelled) - len(decided),
         **{name: int(column.sum()) for name, column in counts.items()},
     }
     measures: dict[str, Proportion | Formula] = {

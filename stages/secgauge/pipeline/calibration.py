@@ -7,11 +7,12 @@ from typing import Any
 import polars as pl
 
 from secgauge.core.errors import BadInput
+from secgauge.judge import calibration
 from secgauge.pipeline import steps
-from secgauge.runner.session import Runner
+from secgauge.runner.work import Runner
 from secgauge.tracks.measuring import DECIMALS
 from secgauge.tracks.settings import TrackSettings
-from secgauge.tracks.track import Track, Trial
+from secgauge.tracks.track import Track
 
 
 def calibrate(
@@ -27,6 +28,8 @@ def calibrate(
             raise BadInput("--system: missing; name the system whose answers were labelled")
         return steps.predict(track, system, cases, settings, runner).table.frame
 
-    trial = Trial(cases.frame, labels, predictions)
-    values = track.judging.calibrate(settings.judge_of(system), trial, settings, runner)
+    judge = settings.judge_of(system)
+    assert judge
+    empty = track.judging(cases.frame, track.predictions.frame([]), settings, runner)
+    values = calibration.calibrate(judge, *empty.labelled(labels, predictions))
     return {key: value and round(value, DECIMALS) for key, value in values.items()}

@@ -18,23 +18,16 @@ from typing import Any
 from secgauge.core.digest import digest
 from secgauge.core.errors import Incomplete, SecgaugeError
 from secgauge.core.files import read_text, write_files
-from secgauge.core.settings import Kind
 from secgauge.pipeline import places
 from secgauge.pipeline.lock import LOCK, Locked
-from secgauge.providers.settings import Model
 from secgauge.runner.journal import EXPORT_SUFFIX, Journal, create_root
-from secgauge.runner.session import Runner
+from secgauge.runner.work import Runner
 
 _INDEX = "index.json"
 _HEADER_BYTES = 4096
 _THREADS = 16
 
 log = logging.getLogger(__name__)
-
-
-def is_paid(kind: Kind | None) -> bool:
-    """Whether a system's or a judge's answers cost money, and so are kept in the journal."""
-    return isinstance(kind, Model) or bool(kind and kind.journalled)
 
 
 def runner_here(pay_again: bool = False, **terms: Any) -> Runner:
@@ -93,8 +86,6 @@ class EarlierAnswers:
 
     def add_to(self, journal: Journal) -> None:
         """Give the journal its system's answers. Raises if some place could not be searched."""
-        if journal.identity["kind"] == "mock":
-            return
         for root in self._other_journals:
             for path in sorted((root / journal.system).rglob("*.jsonl"), reverse=True):
                 source = digest([path.name, path.stat().st_size])

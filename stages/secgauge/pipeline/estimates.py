@@ -7,9 +7,9 @@ from functools import cache
 from secgauge import tracks
 from secgauge.core.tables import Table
 from secgauge.pipeline import lock, steps
-from secgauge.pipeline.earlier_answers import is_paid, runner_here
+from secgauge.pipeline.earlier_answers import runner_here
 from secgauge.runner.estimate import Estimate, Tally, estimate
-from secgauge.runner.session import Runner
+from secgauge.runner.work import Runner
 from secgauge.tracks.settings import TrackSettings
 
 
@@ -31,7 +31,7 @@ def _of_track(
 
     for label, system in settings.systems.items():
         kinds = {"predict": system, "judge": settings.judge_of(system)}
-        paid = {verb: kind for verb, kind in kinds.items() if kind and is_paid(kind)}
+        paid = {verb: kind for verb, kind in kinds.items() if kind and kind.paid}
         if not paid:
             continue
         for verb in paid if locked else ():
@@ -45,6 +45,6 @@ def _of_track(
             if "judge" in paid:
                 steps.judge(track, system, taken, predicted.table, settings, dry["judge"])
         unanswered = "predict" in paid and any(each.missing for each in tallies["predict"])
-        for verb, kind in paid.items():
+        for verb in paid:
             stage = lock.stage_name(verb, name, label) if locked else verb
-            yield stage, estimate(kind, tallies[verb], awaits_system=verb == "judge" and unanswered)
+            yield stage, estimate(tallies[verb], awaits_system=verb == "judge" and unanswered)

@@ -7,16 +7,15 @@ from typing import Any
 import polars as pl
 
 from secgauge.core.files import json_bytes, read_text, write_files
-from secgauge.core.settings import Kind
 from secgauge.core.tables import Table
 from secgauge.pipeline import preflight, steps
 from secgauge.pipeline.boards import Boards
-from secgauge.pipeline.earlier_answers import is_paid
 from secgauge.pipeline.layout import BOARD
 from secgauge.pipeline.scoring import Score, Scorer
 from secgauge.report.scoreboard import Scoreboard
 from secgauge.runner.journal import EXPORT_SUFFIX
-from secgauge.runner.session import Runner
+from secgauge.runner.work import Runner
+from secgauge.systems.system import System
 from secgauge.tracks.settings import TrackSettings
 from secgauge.tracks.track import Track
 
@@ -34,7 +33,7 @@ def run(track: Track[Any], settings: TrackSettings, runner: Runner, out: Path) -
     systems = {system.kind if key == "it" else key: each for key, each in settings.systems.items()}
     runner = preflight.for_run(track, settings, cases, runner, out)
     # A system that costs nothing goes first, so that its failure comes before any payment.
-    free_first = sorted(systems, key=lambda name: is_paid(systems[name]))
+    free_first = sorted(systems, key=lambda name: systems[name].paid)
     made = {
         name: _score(track, systems[name], cases, scorer, settings, runner) for name in free_first
     }
@@ -63,7 +62,7 @@ def run(track: Track[Any], settings: TrackSettings, runner: Runner, out: Path) -
 
 def _score(
     track: Track[Any],
-    system: Kind,
+    system: System,
     cases: Table,
     scorer: Scorer,
     settings: TrackSettings,

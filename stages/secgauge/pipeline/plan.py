@@ -94,7 +94,9 @@ def _code_digests() -> dict[str, str]:
 
 def check_visible(track: str, settings: TrackSettings) -> None:
     """Refuse whatever could change without DVC noticing, and so leave a stale score current."""
-    kinds = {f"systems.{name}": system for name, system in settings.systems.items()}
+    kinds: dict[str, Kind] = {
+        f"systems.{name}": system for name, system in settings.systems.items()
+    }
     kinds |= {name: value for name, value in settings if isinstance(value, Kind)}
     for name, kind in kinds.items():
         for key in kind.pins:

@@ -4,33 +4,26 @@ A problem stops only work that has something to buy. So a teammate with no key, 
 are all stored, is not stopped by a check of the judge's key.
 """
 
-import asyncio
 import os
-import socket
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
-from secgauge import providers, tracks
-from secgauge.core.errors import BadInput, Incomplete, SecgaugeError, suggest
-from secgauge.core.settings import Kind
+from secgauge import tracks
+from secgauge.core.errors import BadInput, SecgaugeError, suggest
 from secgauge.core.status import Status
 from secgauge.core.tables import Table
+from secgauge.judge.judges import Judge
 from secgauge.pipeline import layout, steps
-from secgauge.pipeline.earlier_answers import is_paid
 from secgauge.pipeline.params import PARAMS, load_params
 from secgauge.pipeline.scoring import Scorer
-from secgauge.providers.http import key_for
-from secgauge.providers.settings import Model, Served
 from secgauge.runner.estimate import Tally
-from secgauge.runner.session import Runner
+from secgauge.runner.work import Runner
+from secgauge.systems.system import System
 from secgauge.tracks.measuring import ENDS
 from secgauge.tracks.settings import TrackSettings
-from secgauge.tracks.track import Evidence, Track
-
-_CONNECT_SECONDS = 10
+from secgauge.tracks.track import Track
 
 
 def for_run(
@@ -43,13 +36,13 @@ def for_run(
 
     def check() -> None:
         _check_track(track, settings, dict.fromkeys(settings.datasets, cases), runner)
-        if settings.baseline and is_paid(baseline := settings.systems[settings.baseline]):
+        if settings.baseline and (baseline := settings.systems[settings.baseline]).paid:
             _check_baseline(track, baseline, cases, settings, runner)
         for system, judge in zip(systems, judges, strict=True):
-            if is_paid(system):
+            if system.paid:
                 _check_reachable(judge)
 
-    return _guarded(runner, check) if any(map(is_paid, [*systems, *judges])) else runner
+    return _guarded(runner, check) if any(it and it.paid for it in [*systems, *judges]) else runner
 
 
 def for_stage(track_name: str, verb: str, system_name: str, runner: Runner) -> Runner:
@@ -111,9 +104,9 @@ def _check_track(
         }
         _check_gates(track, settings, name, scored)
         if track.judging:
+            nothing = Table(track.predictions.frame([]))
             for table in scored.values():
-                evidence = Evidence(table.frame, track.predictions.frame([]), system=system)
-                track.judging.check(settings.judge_of(system), evidence, settings, runner)
+                steps.judge(track, system, table, nothing, settings, replace(runner, dry=[]))
 
 
 def _check_gates(
@@ -147,36 +140,15 @@ def _metric_names(track: Track[Any], settings: TrackSettings, cases: Table) -> s
 
 
 def _check_baseline(
-    track: Track[Any], baseline: Kind, cases: Table, settings: TrackSettings, runner: Runner
+    track: Track[Any], baseline: System, cases: Table, settings: TrackSettings, runner: Runner
 ) -> None:
     """Try it without buying anything. It needs its key only if some answer is not stored."""
-    if not isinstance(baseline, Model):
-        track.check(baseline)
-        return
     tallies: list[Tally] = []
     steps.predict(track, baseline, cases, settings, replace(runner, dry=tallies))
     if any(tally.missing for tally in tallies):
-        _check_reachable(baseline)
+        baseline.check_ready()
 
 
-def _check_reachable(kind: Kind | None) -> None:
-    """Check that a model's program, or its key and its address, are there. It is sent nothing."""
-    if not isinstance(kind, Served):
-        if isinstance(kind, Model):
-            asyncio.run(providers.provider(kind.kind).check(kind))
-        return
-    from urllib.request import getproxies, proxy_bypass
-
-    key_for(kind)
-    address = urlsplit(kind.url)
-    proxied = {address.scheme, "all"} & getproxies().keys() and not proxy_bypass(address.netloc)
-    hosted_by_vendor = kind.url == kind.vendor_url and address.scheme == "https"
-    if proxied or hosted_by_vendor:
-        return
-    port = address.port or {"http": 80, "https": 443}[address.scheme]
-    try:
-        socket.create_connection((address.hostname, port), _CONNECT_SECONDS).close()
-    except OSError as error:
-        raise Incomplete(
-            f"{kind.url} did not answer ({error}); start it, or check `base_url`"
-        ) from None
+def _check_reachable(judge: Judge | None) -> None:
+    if judge:
+        judge.check_ready()

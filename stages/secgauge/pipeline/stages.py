@@ -9,16 +9,14 @@ from secgauge import tracks
 from secgauge.core.errors import BadInput, suggest
 from secgauge.core.files import json_bytes
 from secgauge.core.settings import Kind
-from secgauge.core.tables import Schema, Table, read_table
+from secgauge.core.tables import Output, Schema, Table, read_table
 from secgauge.pipeline import layout, lock, preflight, steps
 from secgauge.pipeline.boards import Boards
-from secgauge.pipeline.earlier_answers import is_paid
 from secgauge.pipeline.layout import BOARD, Outs
 from secgauge.pipeline.params import PARAMS, load_params
 from secgauge.pipeline.scoring import Scorer
 from secgauge.runner.journal import EXPORT_SUFFIX
-from secgauge.runner.session import Runner
-from secgauge.tracks.track import Output
+from secgauge.runner.work import Runner
 
 T = TypeVar("T")
 
@@ -123,10 +121,10 @@ class Stages:
     ) -> None:
         stage = lock.stage_name(verb, self.track.name, name)
         runner = replace(self._runner, title=stage)
-        if is_paid(kind):
+        if kind.paid:
             runner = preflight.for_stage(self.track.name, verb, name, runner)
         outputs = Outs.of(verb, self.track.name, name)
-        unreadable = lock.adopt_responses(stage) if is_paid(kind) else set()
+        unreadable = lock.adopt_responses(stage) if kind.paid else set()
         public_runner = private_runner = runner
         if outputs.folder(private=False) in unreadable and not self._pay_again:
             unpushed = BadInput(

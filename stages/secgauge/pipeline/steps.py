@@ -8,11 +8,11 @@ from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput, suggest
 from secgauge.core.files import check_contained, read_text
 from secgauge.core.records import unique
-from secgauge.core.settings import Kind
-from secgauge.core.tables import Table
-from secgauge.runner.session import Runner
+from secgauge.core.tables import Output, Table
+from secgauge.runner.work import Runner
+from secgauge.systems.system import System
 from secgauge.tracks.settings import Dataset, TrackSettings
-from secgauge.tracks.track import Evidence, Output, Track
+from secgauge.tracks.track import Track
 
 
 def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Table:
@@ -74,7 +74,9 @@ def _sample(cases: pl.DataFrame, column: str, dataset: Dataset) -> pl.DataFrame:
     return cases.filter(pl.col(column).is_in(shuffled[: dataset.limit]))
 
 
-def claimed(track: Track[Any], system: Kind, cases: Table, settings: TrackSettings) -> Table | None:
+def claimed(
+    track: Track[Any], system: System, cases: Table, settings: TrackSettings
+) -> Table | None:
     """The cases that a system is scored on; None if it takes none of them."""
     groups = track.claims(system, settings) if track.claims else None
     if groups is None:
@@ -90,21 +92,22 @@ def unclaimed(track: Track[Any], name: str) -> BadInput:
 
 
 def predict(
-    track: Track[Any], system: Kind, cases: Table, settings: TrackSettings, runner: Runner
+    track: Track[Any], system: System, cases: Table, settings: TrackSettings, runner: Runner
 ) -> Output:
     """The system gets the input columns and no others."""
     inputs = cases.frame.select(track.inputs).unique(track.inputs[0], maintain_order=True)
-    return track.predict(system, inputs, settings, runner)
+    return system.answer(track.task(inputs, settings, runner))
 
 
 def judge(
     track: Track[Any],
-    system: Kind,
+    system: System,
     cases: Table,
     predictions: Table,
     settings: TrackSettings,
     runner: Runner,
 ) -> Output:
-    assert track.judging
-    evidence = Evidence(cases.frame, predictions.frame, system=system)
-    return track.judging.judge(settings.judge_of(system), evidence, settings, runner)
+    kind = settings.judge_of(system)
+    assert track.judging and kind
+    hearing = track.judging(cases.frame, predictions.frame, settings, runner)
+    return kind.decide_and_review(hearing, system.reviews_file())

@@ -1,23 +1,27 @@
 """One module per way to reach a model.
 
 A provider sends one request and reads one response. Retries, the journal and the budget live
-above it, in `runner`. To add one, write its module and add its settings to `ModelKind`.
+above it, in `runner`. To add one, write a module in kinds/ that is a `Provider`.
 """
 
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
-from importlib import import_module
 from typing import Any, Protocol, cast
 
+from secgauge.core.registry import Registry
 from secgauge.providers.failures import Transient, declined
 from secgauge.providers.messages import Completion, Json, Request, Stop
 from secgauge.providers.tool_names import with_real_names
 from secgauge.providers.usage import read_amount
 
+PROVIDERS = Registry("secgauge.providers", f"{__name__}.kinds")
+
 Send = Callable[[Request], Awaitable[Json]]
 
 
 class Provider(Protocol):
+    """A module with these functions and `SETTINGS`, a subclass of `Model`. See kinds/mock.py."""
+
     def connect(self, settings: Any) -> AbstractAsyncContextManager[Send]:
         """A way to send requests, each of which returns the whole response."""
 
@@ -29,7 +33,7 @@ class Provider(Protocol):
 
 
 def provider(kind: str) -> Provider:
-    return cast(Provider, import_module(f"{__name__}.{kind.replace('-', '_')}"))
+    return cast(Provider, PROVIDERS[kind])
 
 
 def read(kind: str, response: Json, request: Request) -> Completion:

@@ -74,6 +74,9 @@ _SECONDS_IN = {"ms": 0.001, "milli": 0.001, "s": 1, "m": 60, "h": 3600}
 class Transient(Exception):
     """A fault that another attempt may not meet."""
 
+    leaves_open: type[Incomplete] = Incomplete
+    """What is raised once no attempt is left."""
+
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after

@@ -1,25 +1,22 @@
 """The HTTP client that the served providers share, and the only code that holds a key."""
 
 import json
-import os
 import re
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
-from urllib.parse import urlsplit
 
 from secgauge.core.errors import BadInput, suggest
 from secgauge.providers import Send
 from secgauge.providers.failures import Transient, classify
 from secgauge.providers.messages import Json, Request
-from secgauge.providers.settings import Served
+from secgauge.providers.served import Served, key_for
 from secgauge.providers.tool_names import with_safe_names
 
 if TYPE_CHECKING:
     from secgauge.providers.connection import Connection
 
-_LOOPBACK = ("127.0.0.1", "::1", "localhost")
 # Local servers are given words such as "ollama" for a key, and answers may use those words.
 _SHORTEST_REAL_KEY = 10
 
@@ -114,24 +111,3 @@ async def _client(settings: Served, headers: Headers) -> AsyncIterator[_Client]:
     key, remedy = key_for(settings)
     async with connect(settings.url, headers(key)) as connection:
         yield _Client(connection, settings.url, key, remedy)
-
-
-def key_for(settings: Served) -> tuple[str | None, str]:
-    """The key to send, and what to do if the server refuses it."""
-    elsewhere = settings.url_from_environment()
-    if settings.base_url is None and elsewhere not in (None, settings.url):
-        raise BadInput(
-            f"{settings.vendor_url_env} is set, but results may not depend on the environment; "
-            "put the address in the system's `base_url`"
-        )
-    local = urlsplit(settings.url).hostname in _LOOPBACK
-    meant_for_it = local or settings.url in (settings.vendor_url, elsewhere)
-    if settings.api_key_env is None and not meant_for_it:
-        return None, "no key was sent, so name its variable in `api_key_env`"
-    name = settings.api_key_env or settings.vendor_key_env
-    key = os.environ.get(name, "").strip()
-    if not key and (settings.api_key_env or (settings.url == settings.vendor_url and not local)):
-        raise BadInput(f"{name} is not set; export the key for {settings.url} in it")
-    if not (key.isascii() and key.isprintable()):
-        raise BadInput(f"{name} holds characters that no key has; export the key again")
-    return key or None, f"check the key in {name}"

@@ -1,12 +1,9 @@
 """The settings of each model kind."""
 
-import os
-import re
-from typing import Annotated, Any, ClassVar, Literal
-from urllib.parse import urlsplit
+import asyncio
+from typing import Annotated, Any, ClassVar
 
 from pydantic import (
-    AfterValidator,
     Field,
     JsonValue,
     NonNegativeFloat,
@@ -16,8 +13,12 @@ from pydantic import (
     model_validator,
 )
 
-from secgauge.core.programs import Program
+from secgauge import providers
+from secgauge.core.errors import Incomplete
 from secgauge.core.settings import Kind, Recording, Settings, UserFile
+from secgauge.providers.failures import Transient
+
+_CHECK_SECONDS = 20
 
 
 class Price(Settings):
@@ -29,21 +30,21 @@ class Price(Settings):
     cache_write: NonNegativeFloat | None = None
 
 
-class Asked(Kind):
+class ModelSettings(Kind):
     """What holds for any source of model answers, live or recorded."""
 
     prompt: UserFile | None = None
     repeats: PositiveInt = 1
     price: Price | None = None
 
-
-class Recorded(Asked, Recording):
-    """The answers in an exported journal. It never calls a model."""
-
-    kind: Literal["recorded"]
+    uses_prompt = True
 
 
-class Model(Asked):
+class Replay(ModelSettings, Recording):
+    """The answers that an earlier run exported. Nothing is called."""
+
+
+class Model(ModelSettings):
     revision: str | None = None
     """Change this when the model changes under the same name."""
     structured: bool = True
@@ -54,7 +55,7 @@ class Model(Asked):
     retries: NonNegativeInt = 6
     budget_usd: NonNegativeFloat | None = None
 
-    operational = Kind.operational | {
+    operational = {
         "api_key_env",
         "budget_usd",
         "concurrency",
@@ -64,14 +65,33 @@ class Model(Asked):
         "timeout",
     }
     main_setting = "model"
+    paid = True
+    gives_probabilities: ClassVar[bool] = False
+    """Whether it answers a request's yes-or-no `questions` with probabilities."""
+    reads_text: ClassVar[bool] = True
+    calls_tools_itself: ClassVar[bool] = False
+    """Whether it runs the loop of tool calls, through an MCP server, and takes only one turn."""
+    is_mock: ClassVar[bool] = False
 
     def identity(self) -> dict[str, Any]:
         """All that can change an answer, apart from the request itself."""
-        in_request_or_free = ("prompt", "repeats", "price", "logprobs")
+        in_request_or_free = ("prompt", "repeats", "price", "logprobs", "plugin")
         return {k: v for k, v in self.fingerprint().items() if k not in in_request_or_free}
 
     def output_limit(self) -> int | None:
         return None
+
+    def gives_logprobs(self) -> bool:
+        return bool(dict(self).get("logprobs"))
+
+    def check(self) -> str:
+        asking = providers.provider(self.kind).check(self)
+        try:
+            return asyncio.run(asyncio.wait_for(asking, _CHECK_SECONDS))
+        except TimeoutError:
+            raise Incomplete(f"no answer in {_CHECK_SECONDS} s; check `base_url`") from None
+        except Transient as error:
+            raise Incomplete(str(error)) from None
 
     @model_validator(mode="after")
     def _budget_can_be_kept(self) -> "Model":
@@ -93,134 +113,3 @@ class Sampled(Model):
 
     def output_limit(self) -> int | None:
         return self.max_tokens
-
-
-def _address(url: str) -> str:
-    parts = urlsplit(url.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("should start with http:// or https:// and a host; correct it")
-    if parts.username or parts.password or parts.query:
-        raise ValueError("may hold no credentials or query; name the key in `api_key_env`")
-    return parts.geturl().rstrip("/")
-
-
-def _variable(name: str) -> str:
-    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-        raise ValueError("should name an environment variable in capitals, never the key itself")
-    return name
-
-
-class Served(Sampled):
-    model: Annotated[str, Field(min_length=1)]
-    base_url: Annotated[str, AfterValidator(_address)] | None = None
-    api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
-
-    vendor_url: ClassVar[str]
-    vendor_key_env: ClassVar[str]
-    vendor_url_env: ClassVar[str]
-
-    @property
-    def url(self) -> str:
-        return self.base_url or self.vendor_url
-
-    def identity(self) -> dict[str, Any]:
-        return super().identity() | {"base_url": self.url}
-
-    @classmethod
-    def url_from_environment(cls) -> str | None:
-        return os.environ.get(cls.vendor_url_env, "").strip().rstrip("/") or None
-
-
-class OpenAI(Served):
-    kind: Literal["openai"]
-    seed: int | None = None
-    logprobs: bool = True
-    """Whether a probability is read from logprobs, where the server gives them."""
-    max_tokens_field: Literal["max_completion_tokens", "max_tokens"] | None = None
-    """OpenAI refuses the older name for some models; some other servers know only the older."""
-
-    vendor_url = "https://api.openai.com/v1"
-    vendor_key_env = "OPENAI_API_KEY"
-    vendor_url_env = "OPENAI_BASE_URL"
-
-
-class Anthropic(Served):
-    kind: Literal["anthropic"]
-    max_tokens: PositiveInt = 4096
-
-    vendor_url = "https://api.anthropic.com"
-    vendor_key_env = "ANTHROPIC_API_KEY"
-    vendor_url_env = "ANTHROPIC_BASE_URL"
-
-
-class Ollama(Served):
-    kind: Literal["ollama"]
-    seed: int | None = None
-    logprobs: bool = True
-    context: PositiveInt = 8192
-    """Always sent, since Ollama's own default depends on the machine."""
-
-    vendor_url = "http://127.0.0.1:11434"
-    vendor_key_env = "OLLAMA_API_KEY"
-    vendor_url_env = "OLLAMA_HOST"
-
-    @classmethod
-    def url_from_environment(cls) -> str | None:
-        host = super().url_from_environment()
-        if host is None or "://" in host:
-            return host
-        return f"http://{host}" if re.search(r":\d+$", host) else f"http://{host}:11434"
-
-
-class SystemOne(Served):
-    kind: Literal["systemone"]
-    model: Annotated[str, Field(min_length=1)] = "jev-1.13.0"
-    requests_per_minute: PositiveFloat | None = 1200
-    context: PositiveInt = 32_000
-    """The most tokens in the state and its longest question."""
-    max_questions: PositiveInt | None = None
-
-    vendor_url = "https://api.typesafe.ai"
-    vendor_key_env = "TYPESAFE_API_KEY"
-    vendor_url_env = "TYPESAFE_BASE_URL"
-
-    def output_limit(self) -> int:
-        """It writes no text, only a few tokens for each question."""
-        return 1024
-
-    @model_validator(mode="after")
-    def _no_sampling(self) -> "SystemOne":
-        for key in sorted({"prompt", "temperature", "top_p", "max_tokens"} & self.model_fields_set):
-            raise ValueError(f"systemone takes no `{key}`; remove it")
-        return self
-
-
-class ClaudeCli(Model):
-    kind: Literal["claude-cli"]
-    model: Annotated[str, Field(min_length=1)]
-    executable: str = "claude"
-    max_tokens: PositiveInt | None = None
-
-    def output_limit(self) -> int | None:
-        return self.max_tokens
-
-
-class Command(Sampled, Program):
-    kind: Literal["command"]
-    concurrency: Annotated[int, Field(ge=1, le=4096)] = 1
-    reads_system: bool | None = None
-    """Whether the adapter reads a request's `system`. If not, the first message repeats it."""
-
-    main_setting = "command"
-
-
-class Mock(Model):
-    """Gives one reply to everything, to try a setup without a model."""
-
-    kind: Literal["mock"]
-    reply: str | None = None
-
-    main_setting = "reply"
-
-
-ModelKind = OpenAI | Anthropic | Ollama | SystemOne | ClaudeCli | Command | Mock | Recorded

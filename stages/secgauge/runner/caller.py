@@ -5,17 +5,18 @@ import json
 import random
 import re
 import time
-from contextlib import AsyncExitStack, suppress
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from secgauge import providers
-from secgauge.core.errors import Incomplete, SecgaugeError
+from secgauge.core.errors import SecgaugeError
 from secgauge.core.status import Status
 from secgauge.providers.failures import Transient
 from secgauge.providers.messages import Completion, Json, Request
 from secgauge.providers.settings import Model
 from secgauge.runner.budget import Budget, cost_of
-from secgauge.runner.progress import Progress
+from secgauge.runner.replies import Answer, read_reply
+from secgauge.runner.work import LeftOpen, Work
 
 if TYPE_CHECKING:
     from tenacity import RetryCallState
@@ -25,32 +26,20 @@ _FAILURES_IN_A_ROW = 5
 _MOST_TIMEOUTS = 2
 
 
-class LeftOpen(Exception):
-    """This call has no answer. `Caller.failure` says why."""
-
-
 class _TimedOut(Transient):
     """The server may still finish this call and bill it."""
 
 
 class Caller:
-    def __init__(
-        self, settings: Model, budget: Budget, progress: Progress, closing: AsyncExitStack
-    ) -> None:
-        self._settings, self._progress, self._closing = settings, progress, closing
+    """Calls one model for as long as one loop of `work` lasts."""
+
+    def __init__(self, settings: Model, work: Work) -> None:
+        self._settings, self._work, self._progress = settings, work, work.progress
+        self._budget = Budget(settings, work.runner.spending)
         self._send: providers.Send | None = None
         self._connecting = asyncio.Lock()
-        self._budget = budget
         self._next_slot = 0.0
         self._failures = 0
-        self.halted = asyncio.Event()
-        self.failure: SecgaugeError | None = None
-
-    def halt(self, cause: SecgaugeError) -> None:
-        """Start no more calls. Those in flight are paid for, so they finish and are kept."""
-        if not self.halted.is_set():
-            self.failure = cause
-            self.halted.set()
 
     async def call(self, request: Request) -> tuple[Json, Completion, int]:
         """The response, its reading, and the milliseconds that it took."""
@@ -62,12 +51,10 @@ class Caller:
         except Transient as error:
             self._failures += 1
             if self._failures >= _FAILURES_IN_A_ROW or (error.retry_after or 0) > _LONGEST_WAIT:
-                self.halt(Incomplete(str(error)))
-            self.failure = self.failure or Incomplete(str(error))
-            raise LeftOpen from None
+                self._work.stop(error.leaves_open(str(error)))
+            raise error.leaves_open(str(error)) from None
         except SecgaugeError as error:
-            self.halt(error)
-            raise LeftOpen from None
+            self._work.stop(error)
         self._failures = 0
         return result
 
@@ -103,14 +90,14 @@ class Caller:
 
     async def _pause(self, seconds: float) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.halted.wait(), seconds)
+            await asyncio.wait_for(self._work.halted.wait(), seconds)
 
     async def _attempt(self, request: Request) -> tuple[Json, Completion, int]:
         settings = self._settings
         send = self._send or await self._connect()
         async with self._budget.reserve(request) as charge:
             await self._wait_for_slot()
-            if self.halted.is_set():
+            if self._work.halted.is_set():
                 charge[0] = 0.0
                 raise LeftOpen
             start = time.perf_counter()
@@ -142,7 +129,7 @@ class Caller:
         async with self._connecting:
             if self._send is None:
                 connection = providers.provider(self._settings.kind).connect(self._settings)
-                self._send = await self._closing.enter_async_context(connection)
+                self._send = await self._work.closing.enter_async_context(connection)
             return self._send
 
     async def _wait_for_slot(self) -> None:
@@ -166,10 +153,6 @@ def read_response(kind: str, response: Json, request: Request) -> Completion:
 
 
 def _is_whole(completion: Completion, request: Request) -> bool:
-    # Imported here, because both modules import this one.
-    from secgauge.runner.replies import read_reply
-    from secgauge.runner.session import Answer
-
     if keys := (request.schema or {}).get("properties") or request.questions:
         return read_reply(Answer(completion, 0, None), keys)[0] is Status.OK
     try:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from secgauge.core.errors import SecgaugeError
-from secgauge.core.settings import Kind
 from secgauge.providers.messages import Request, Usage
 from secgauge.providers.settings import Model
 from secgauge.runner.budget import price_of, request_bytes
@@ -23,6 +22,8 @@ class Tally:
     """The request is None for work that is no model call, such as an audit."""
     follow_ups: dict[str, int] = field(default_factory=dict)
     """The most calls that each missing answer can lead to."""
+    model: Model | None = None
+    """None for a program."""
     unsearched: SecgaugeError | None = None
     """Why some of what is missing may be stored after all."""
 
@@ -46,16 +47,17 @@ class Estimate:
     remarks: Sequence[str] = ()
 
 
-def estimate(settings: Kind, tallies: Sequence[Tally], awaits_system: bool = False) -> Estimate:
+def estimate(tallies: Sequence[Tally], awaits_system: bool = False) -> Estimate:
     """From one system's dry run. `awaits_system` is for a judge whose system has yet to answer."""
     stored = {key: usage for each in tallies for key, usage in each.stored.items()}
     missing = {key: request for each in tallies for key, request in each.missing.items()}
     calls = len(missing)
     remarks = sorted({str(each.unsearched) for each in tallies if each.unsearched})
+    model = next((each.model for each in tallies), None)
     if awaits_system:
         remarks.append("its calls depend on answers that the system has yet to give")
         return Estimate(len(stored), None, remarks=remarks)
-    if not isinstance(settings, Model):
+    if model is None:
         remarks.append("each call is a whole run of the program, at a cost that only it knows")
         return Estimate(len(stored), calls, cost_usd=None if calls else 0.0, remarks=remarks)
     follow_ups = {key: most for each in tallies for key, most in each.follow_ups.items()}
@@ -66,11 +68,11 @@ def estimate(settings: Kind, tallies: Sequence[Tally], awaits_system: bool = Fal
         )
     if seen := [usage.output for usage in stored.values() if usage]:
         each, basis = fmean(seen), "stored answers"
-    elif limit := settings.output_limit():
+    elif limit := model.output_limit():
         each, basis = limit, "max_tokens"
     else:
         each, basis = _ASSUMED_OUTPUT_TOKENS, f"{_ASSUMED_OUTPUT_TOKENS} a call"
     size = sum(request_bytes(request) for request in missing.values() if request)
     usage = Usage(round(size / _BYTES_PER_TOKEN), round(each * calls))
-    cost = price_of(usage, settings.price) if settings.price else None if calls else 0.0
+    cost = price_of(usage, model.price) if model.price else None if calls else 0.0
     return Estimate(len(stored), calls, usage.input, usage.output, basis, cost, remarks)

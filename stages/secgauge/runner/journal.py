@@ -17,7 +17,7 @@ from typing import TypeVar
 
 from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput, SecgaugeError
-from secgauge.core.files import check_format, read_text, write_files
+from secgauge.core.files import check_format, files_in, read_text, write_files
 from secgauge.providers.messages import Json
 from secgauge.runner.claims import Claims
 
@@ -62,7 +62,14 @@ class Export:
 
 
 def read_export(path: Path) -> Export:
-    return Export.parse(read_text(path).encode(), path)
+    """One system's export, or a folder of them, such as a scanner's of each family."""
+    parts = [Export.parse(read_text(file).encode(), file) for file in files_in(path, ".jsonl")]
+    if len({digest(part.identity | {"families": None}) for part in parts}) != 1:
+        problem = "mixes the answers of several systems or versions" if parts else "is empty"
+        raise BadInput(f"{path} {problem}; record it all again")
+    families = [family for part in parts for family in part.identity.get("families", ())]
+    identity = parts[0].identity | ({"families": families} if families else {})
+    return Export(identity, {key: line for part in parts for key, line in part.lines.items()})
 
 
 def encode(key: str, latency_ms: int | None, response: Json) -> bytes:

@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Collection
+from dataclasses import dataclass
 
 from secgauge.core.status import Status
-from secgauge.providers.messages import Json, Stop
-from secgauge.runner.session import Answer
+from secgauge.providers.messages import Completion, Json, Stop
 
 _QUOTE = "[\"'\u201c\u201d]"
 # The start of an object, valid or not: a brace before a key or a comment, or a lost first brace.
@@ -18,6 +18,13 @@ _STATUS = {
     Stop.REFUSED: Status.REFUSED,
     Stop.TOO_LONG: Status.TOO_LONG,
 }
+
+
+@dataclass(frozen=True)
+class Answer:
+    completion: Completion
+    latency_ms: int
+    cost_usd: float | None
 
 
 def read_reply(answer: Answer | None, keys: Collection[str]) -> tuple[Status, Json]:

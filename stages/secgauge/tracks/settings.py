@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import PositiveInt, model_validator
 
 from secgauge.core.errors import suggest
-from secgauge.core.settings import Kind, Name, Settings, Texts, UserFile, files_of
+from secgauge.core.kinds import Kinds
+from secgauge.core.settings import Name, Settings, Texts, UserFile, files_of
+from secgauge.judge.judges import Judge
+from secgauge.systems.system import System
 
 
 class Dataset(Settings):
@@ -27,7 +30,7 @@ class Dataset(Settings):
     seed: int = 0
 
     # DVC watches the path itself.
-    operational = frozenset({"path", "keep_in_git"})
+    operational = {"path", "keep_in_git"}
 
     @classmethod
     def is_private(cls, entry: Mapping[str, Any]) -> bool:
@@ -43,15 +46,6 @@ class Dataset(Settings):
         if self.format is None and len(inside := list(self.path.glob("*.jsonl"))) == 1:
             return self.model_copy(update={"path": inside[0]})
         return self
-
-
-class Labels(Kind):
-    """A judge that reads its verdicts from a file."""
-
-    kind: Literal["labels"]
-    path: UserFile
-
-    main_setting = "path"
 
 
 class Gate(Settings):
@@ -79,20 +73,20 @@ class TrackSettings(Settings):
     """The three methods that return fingerprints decide which stage a changed setting reruns."""
 
     datasets: Mapping[Name, Dataset]
-    systems: Mapping[Name, Kind]
+    systems: Mapping[Name, System]
     gates: list[Gate] = []
     baseline: str | None = None
     """The system that the report compares each other one with."""
 
     dataset_model: ClassVar[type[Dataset]] = Dataset
     formats: ClassVar[tuple[str, ...]]
-    system_kinds: ClassVar[Any]
-    judge_kinds: ClassVar[Any] = None
+    system_kinds: ClassVar[Kinds]
+    judge_kinds: ClassVar[Kinds | None] = None
 
-    def predicting(self, system: Any) -> dict[str, Any]:
+    def predicting(self, system: System) -> dict[str, Any]:
         return dict(system.fingerprint())
 
-    def judging(self, system: Any) -> dict[str, Any]:
+    def judging(self, system: System) -> dict[str, Any]:
         return {}
 
     def scoring(self) -> dict[str, Any]:
@@ -103,10 +97,10 @@ class TrackSettings(Settings):
         keys = {key for key, value in self if key in self.scoring() and not any(files_of(value))}
         return self.model_dump(mode="json", include=keys)
 
-    def judge_of(self, system: Any) -> Kind | None:
+    def judge_of(self, system: System) -> Judge | None:
         return None
 
-    def datasets_of(self, system: Kind) -> list[str]:
+    def datasets_of(self, system: System) -> list[str]:
         return sorted(set(system.datasets or self.datasets))
 
     @model_validator(mode="after")
@@ -124,10 +118,8 @@ class TrackSettings(Settings):
                 remedy = suggest(unknown, self.datasets)
                 raise ValueError(f"systems.{name}.datasets: {unknown!r} is unknown; {remedy}")
             judge = self.judge_of(system)
-            for key in sorted(
-                {"datasets", "repeats"} & (judge.model_fields_set if judge else set())
-            ):
-                raise ValueError(f"judge.{key} is a setting of systems, not judges; remove it")
+            if judge and "repeats" in judge.model_fields_set:
+                raise ValueError("judge.repeats is a setting of systems, not judges; remove it")
         for number, gate in enumerate(self.gates):
             if gate.system not in self.systems:
                 remedy = suggest(gate.system, self.systems)

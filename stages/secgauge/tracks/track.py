@@ -3,30 +3,23 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 
 import polars as pl
 
 from secgauge.core.charts import Chart
 from secgauge.core.markdown import Grid
 from secgauge.core.records import Placed
-from secgauge.core.tables import Row, Schema, Table
-from secgauge.runner.session import Runner
+from secgauge.core.tables import Row, Schema
+from secgauge.judge.hearing import Hearing
+from secgauge.runner.work import Runner
 from secgauge.stats.measures import Measure
+from secgauge.systems.system import System
+from secgauge.systems.task import Task
 from secgauge.tracks.settings import TrackSettings
 
 S = TypeVar("S", bound=TrackSettings)
-
-
-@dataclass(frozen=True)
-class Output:
-    """A system's predictions or a judge's verdicts.
-
-    The table's `about` has `version`, `cost_usd` and `marks`; tracks/outputs.py builds it.
-    """
-
-    table: Table
-    responses: bytes | None = None
+S_contra = TypeVar("S_contra", bound=TrackSettings, contravariant=True)
 
 
 @dataclass(frozen=True)
@@ -34,8 +27,6 @@ class Evidence:
     cases: pl.DataFrame
     predictions: pl.DataFrame
     verdicts: pl.DataFrame | None = None
-    system: Any = None
-    """Whose predictions they are, for a judge."""
     about: Mapping[str, Any] | None = None
     """What the predict step recorded about the predictions, when a system is being scored."""
 
@@ -53,25 +44,16 @@ class Metric:
     """The track's slices in which it means something; None for all."""
 
 
-@dataclass(frozen=True)
-class Trial:
-    """What `secgauge calibrate` has to try a judge on."""
+class MakesHearing(Protocol[S_contra]):
+    """A subclass of `Hearing`."""
 
-    cases: pl.DataFrame
-    labels: Path
-    predictions: Callable[[], pl.DataFrame]
-    """The answers of the system that was named, for labels that do not hold their own."""
-
-
-@dataclass(frozen=True)
-class Judging(Generic[S]):
     verdicts: Schema
-    judge: Callable[[Any, Evidence, S, Runner], Output]
-    calibrate: Callable[[Any, Trial, S, Runner], Mapping[str, float | None]]
-    check: Callable[[Any, Evidence, S, Runner], None]
-    """Raises what `judge` would raise whatever the answers are. It gets no predictions."""
-    needed: Callable[[pl.DataFrame], bool]
-    """Whether these predictions hold anything that a judge is asked about."""
+
+    def __call__(
+        self, cases: pl.DataFrame, predictions: pl.DataFrame, settings: S_contra, runner: Runner
+    ) -> Hearing: ...
+
+    def needed(self, predictions: pl.DataFrame) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -89,7 +71,7 @@ class Track(Generic[S]):
     """The columns that a system gets. The first names one thing to ask it."""
     truth: Sequence[str]
 
-    predict: Callable[[Any, pl.DataFrame, S, Runner], Output]
+    task: Callable[[pl.DataFrame, S, Runner], Task]
     controls: Callable[[pl.DataFrame, S], Mapping[str, Evidence]]
     grade: Callable[[Evidence, S], pl.DataFrame]
     tally: Callable[[S, bool], Mapping[str, pl.Expr]]
@@ -102,8 +84,8 @@ class Track(Generic[S]):
     """The columns that name the same graded thing in two systems' grades."""
     lower_is_better: bool = False
     slices: Sequence[str] = ()
-    judging: Judging[S] | None = None
-    claims: Callable[[Any, S], Collection[str] | None] | None = None
+    judging: MakesHearing[S] | None = None
+    claims: Callable[[System, S], Collection[str] | None] | None = None
     """The groups that a system takes, in a track whose groups are different tasks; None for all."""
     comparisons: Callable[[Mapping[str, pl.DataFrame]], Iterable[tuple[str, Grid]]] = lambda _: ()
     """Titled tables from all systems' grades. They hold no case's id, which may be private."""
@@ -135,5 +117,3 @@ class Track(Generic[S]):
     """One system's Markdown files by name, given the baseline's grades too. They may be private."""
     reads: Callable[[pl.DataFrame], Collection[Path]] = lambda cases: ()
     """The folders that cases name, and whose content is part of them."""
-    check: Callable[[Any], str] = lambda system: "needs nothing"
-    """For `secgauge doctor`: tries a system that is no model, and says what it found."""

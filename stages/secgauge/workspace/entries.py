@@ -7,7 +7,6 @@ from typing import Any
 
 from secgauge import tracks
 from secgauge.core.errors import BadInput
-from secgauge.core.settings import Recording, kinds
 from secgauge.pipeline import installed, steps
 from secgauge.pipeline.params import PARAMS, parse_params, read_params
 from secgauge.pipeline.plan import check_visible
@@ -54,7 +53,7 @@ class Draft:
 
     def enter(self, new: Addition) -> None:
         self.check_free(new)
-        known = kinds(tracks.settings_model(new.track).system_kinds)
+        known = tracks.settings_model(new.track).system_kinds
         for system in new.systems.values():
             # Git moves a last line that two branches' systems share out of their conflict.
             if (main := known[system["kind"]].main_setting or "") in system:
@@ -111,7 +110,7 @@ class Draft:
             return
         now, then = self.settings(new.track), self._tried(new)
         for name, system in then.systems.items():
-            if not isinstance(system, Recording) or system.datasets:
+            if not system.is_recording or system.datasets:
                 continue
             if name in new.systems:
                 new.systems[name]["datasets"] = list(new.datasets)

@@ -10,14 +10,14 @@ from secgauge import tracks
 from secgauge.core.files import json_bytes
 
 _RECORDS = {
-    "advisory": "advisory.importers:AdvisoryRecord",
-    "scanner": "scanner.records:FixtureRecord",
-    "prevention": "prevention.importers:CaseRecord",
-    "contest": "contest.importers:ContestRecord",
-    "contest-findings": "contest.findings:Audit",
-    "contest-labels": "contest.labels:Label",
-    "pairs": "pairs.records:PairRecord",
-    "pairs-predictions": "pairs.elsewhere:Answered",
+    "advisory": "tracks.advisory.importers:AdvisoryRecord",
+    "scanner": "tracks.scanner.records:FixtureRecord",
+    "prevention": "tracks.prevention.importers:CaseRecord",
+    "contest": "tracks.contest.importers:ContestRecord",
+    "contest-findings": "findings.audits:Audit",
+    "contest-labels": "tracks.contest.judges:Label",
+    "pairs": "tracks.pairs.records:PairRecord",
+    "pairs-predictions": "tracks.pairs.from_file:Answered",
 }
 
 
@@ -43,9 +43,7 @@ def schemas() -> dict[str, JsonSchemaValue]:
     sections: dict[str, Any] = {name: (tracks.settings_model(name), ...) for name in tracks.TRACKS}
     params = create_model("Params", __config__=ConfigDict(extra="forbid"), **sections)
     models: dict[str, type[BaseModel]] = {"params": params} | {
-        name: resolve_name(f"{tracks.__name__}.{place}")
-        for name, place in _RECORDS.items()
-        if place.partition(".")[0] in tracks.TRACKS
+        name: resolve_name(f"secgauge.{place}") for name, place in _RECORDS.items()
     }
     return {
         name: {"$schema": _Generator.schema_dialect}

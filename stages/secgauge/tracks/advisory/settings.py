@@ -1,15 +1,25 @@
 """The advisory track's part of params.yaml."""
 
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import Field, NonNegativeFloat, field_validator, model_validator
 
+from secgauge.core.digest import digest, digest_path, short
 from secgauge.core.errors import suggest
-from secgauge.core.settings import Kind, Name, Settings
+from secgauge.core.provenance import Provenance
+from secgauge.core.settings import Name, Settings
+from secgauge.core.status import Status
 from secgauge.core.validation import Listed, Word
-from secgauge.providers.settings import Asked, ModelKind
+from secgauge.systems.catalog import system_kinds
+from secgauge.systems.system import System
 from secgauge.tracks.settings import TrackSettings
 
+if TYPE_CHECKING:
+    from secgauge.core.tables import Output
+    from secgauge.systems.task import Task
+
+_KEYWORDS_CODE = ("keywords.py", "cases.py", "truth.py")
 INVALID = "invalid"
 VENDOR_WORDS = {
     "negligible": "low",
@@ -20,8 +30,18 @@ VENDOR_WORDS = {
 }
 
 
-class Keywords(Kind):
-    kind: Literal["keywords"]
+class Keywords(System):
+    """The offline baseline: a few rules that anyone could write in an hour."""
+
+    def answer(self, task: "Task") -> "Output":
+        from secgauge.tracks.advisory.keywords import triage
+
+        rows = [
+            {"case_id": case_id, "repeat": 0, "status": Status.OK} | triage(text, installed)
+            for case_id, text, installed in task.inputs.iter_rows()
+        ]
+        code = [digest_path(Path(__file__).with_name(name)) for name in _KEYWORDS_CODE]
+        return task.output(rows, Provenance(f"keywords@{short(digest(code))}"))
 
 
 class Costs(Settings):
@@ -31,12 +51,12 @@ class Costs(Settings):
     over: NonNegativeFloat = 1
 
 
-System = Keywords | ModelKind
+SYSTEMS = system_kinds("advisory", {"keywords": f"{__name__}:Keywords"})
 _Class = Annotated[Word, Field(pattern=r"^[a-z][a-z0-9]*$")]
 
 
 class AdvisorySettings(TrackSettings):
-    systems: dict[Name, Annotated[System, Field(discriminator="kind")]]
+    systems: dict[Name, Annotated[System, SYSTEMS]]
     classes: Annotated[list[_Class], Listed, Field(min_length=2, max_length=12)] = [
         "low",
         "moderate",
@@ -49,7 +69,7 @@ class AdvisorySettings(TrackSettings):
     costs: Costs = Costs()
 
     formats = ("osv",)
-    system_kinds = System
+    system_kinds = SYSTEMS
 
     @field_validator("classes")
     @classmethod
@@ -70,8 +90,8 @@ class AdvisorySettings(TrackSettings):
                 )
         return self
 
-    def predicting(self, system: Any) -> dict[str, Any]:
-        in_prompt = self.fingerprint("classes") if isinstance(system, Asked) else {}
+    def predicting(self, system: System) -> dict[str, Any]:
+        in_prompt = self.fingerprint("classes") if system.uses_prompt else {}
         return super().predicting(system) | in_prompt
 
     def scoring(self) -> dict[str, Any]:

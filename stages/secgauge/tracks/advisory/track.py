@@ -1,18 +1,18 @@
 """The advisory track, as the pipeline sees it."""
 
-from secgauge.tracks.advisory import cases, controls, grade, importers, metrics, predict
+from secgauge.tracks.advisory import cases, controls, grade, importers, metrics, task
 from secgauge.tracks.track import Track
 
 TRACK = Track(
     name="advisory",
     cases=cases.CASES,
-    predictions=predict.PREDICTIONS,
+    predictions=task.PREDICTIONS,
     grades=grade.GRADES,
     read=importers.read,
     group="ecosystem",
     inputs=["case_id", "description", "installed"],
     truth=["packages", "severity", "action"],
-    predict=predict.predict,
+    task=task.AdvisoryTask,
     controls=controls.controls,
     grade=grade.grade,
     tally=metrics.tally,

@@ -1,29 +1,9 @@
 """A contest's truth as a case. The contest is its cluster."""
 
-from typing import Annotated, Literal, get_args
-
 import pyarrow as pa
-from pydantic import BeforeValidator
 
 from secgauge.core.tables import Schema
-from secgauge.core.validation import Folded
-
-_SYNONYMS = {"moderate": "medium", "qa": "low"} | dict.fromkeys(
-    ("info", "information", "gas", "optimization"), "informational"
-)
-
-
-def _standard(word: object) -> object:
-    return _SYNONYMS.get(word, word) if isinstance(word, str) else word
-
-
-Severity = Annotated[
-    Literal["critical", "high", "medium", "low", "informational"],
-    BeforeValidator(_standard),
-    Folded,
-]
-
-SEVERITIES = get_args(get_args(Severity)[0])
+from secgauge.findings.audits import FindingRecord
 
 CASES = Schema(
     "contest/cases",
@@ -38,5 +18,23 @@ CASES = Schema(
         ("severity", pa.string()),
         ("title", pa.string()),
         ("description", pa.string()),
+    ],
+)
+
+PREDICTIONS = Schema(
+    "contest/predictions",
+    ["contest"],
+    [
+        ("contest", pa.string()),
+        ("status", pa.string()),
+        (
+            "findings",
+            pa.list_(pa.struct([(name, pa.string()) for name in FindingRecord.model_fields])),
+        ),
+        # These three are null where the code was not checked out.
+        *((name, pa.list_(pa.string())) for name in ("commits", "withheld", "outside_code")),
+        ("cost_usd", pa.float64()),
+        # The files on which a model gave no usable answer. Null for other systems.
+        ("unusable_files", pa.list_(pa.string())),
     ],
 )

@@ -10,9 +10,9 @@ from secgauge.core.status import Status
 from secgauge.core.tables import Row, Schema
 from secgauge.judge.verdicts import MatchLevel
 from secgauge.tracks.contest.assign import Pair, assign
+from secgauge.tracks.contest.cases import PREDICTIONS
 from secgauge.tracks.contest.contests import Contest, contests
 from secgauge.tracks.contest.judges import VERDICTS, standing
-from secgauge.tracks.contest.predict import PREDICTIONS
 from secgauge.tracks.contest.settings import ContestSettings
 from secgauge.tracks.track import Evidence
 

@@ -11,8 +11,8 @@ from secgauge.core.digest import digest_path
 from secgauge.core.errors import BadInput
 from secgauge.core.records import Filled, MaybeFilled, Placed, Record, read_records, unique
 from secgauge.core.tables import Row
-from secgauge.tracks.contest.cases import Severity
-from secgauge.tracks.contest.repositories import is_plain_folder
+from secgauge.execute.git import is_plain_folder
+from secgauge.findings.audits import Severity
 from secgauge.tracks.contest.settings import ContestSettings
 from secgauge.tracks.settings import Dataset
 

@@ -1,23 +1,18 @@
 """A model's votes on each truth, against batches of the findings most like it."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from functools import partial
-from pathlib import Path
 
 from secgauge.core.tables import Row
 from secgauge.judge.verdicts import LEVELS, MatchLevel
 from secgauge.judge.voting import Ballot, Opinion, Vote, poll, verbose
 from secgauge.providers.messages import Json, Message, Request, storable
-from secgauge.providers.settings import Asked
 from secgauge.runner.prompts import Prompt
 from secgauge.runner.replies import object_schema
-from secgauge.runner.session import Runner, Session
-from secgauge.tracks.contest.contests import Contest
+from secgauge.runner.session import Session
 from secgauge.tracks.contest.settings import ContestSettings
-from secgauge.tracks.contest.similarity import shortlists
 
-_PROMPT = Path(__file__).with_name("judge.jinja")
 _SHOWN = ("title", "description", "file", "location")
 _SCHEMA = object_schema(
     matches={
@@ -31,47 +26,31 @@ _SCHEMA = object_schema(
 )
 
 
-class ModelJudge:
-    def __init__(self, kind: Asked, settings: ContestSettings, runner: Runner) -> None:
-        self._settings = settings
-        self.prompt = Prompt(kind.prompt or _PROMPT, ["truth", "findings"])
-        self.session = Session(kind, runner)
-
-    def judge(self, audited: Sequence[Contest]) -> list[Row]:
-        questions = [
-            each for contest in audited for each in shortlists(contest, self._settings.shortlist)
+async def judge_truth(
+    truth: Row, findings: list[Row], session: Session, prompt: Prompt, settings: ContestSettings
+) -> Row:
+    size, matches, undecided = settings.batch_size, [], False
+    for start in range(0, len(findings), size):
+        batch = {f"F{n}": each for n, each in enumerate(findings[start : start + size], 1)}
+        outcome = await poll(session, _ballot(truth, batch, prompt), settings.iterations)
+        undecided |= outcome is None
+        matches += [
+            {"finding_id": batch[name]["id"], "verdict": LEVELS[it.level], "reason": it.reason}
+            for name, it in (outcome or {}).items()
+            if it.level
         ]
-        return self.session.each(questions, self._judge_truth)
+    return truth | {"matches": None if undecided else matches}
 
-    async def _judge_truth(self, question: tuple[Row, list[Row]]) -> Row:
-        truth, findings = question
-        size, matches, undecided = self._settings.batch_size, [], False
-        for start in range(0, len(findings), size):
-            batch = {f"F{n}": each for n, each in enumerate(findings[start : start + size], 1)}
-            outcome = await poll(
-                self.session, self._ballot(truth, batch), self._settings.iterations
-            )
-            undecided |= outcome is None
-            matches += [
-                {"finding_id": batch[name]["id"], "verdict": LEVELS[it.level], "reason": it.reason}
-                for name, it in (outcome or {}).items()
-                if it.level
-            ]
-        return {
-            "contest": truth["contest"],
-            "truth_id": truth["truth_id"],
-            "matches": None if undecided else matches,
-        }
 
-    def _ballot(self, truth: Row, batch: dict[str, Row]) -> Ballot:
-        text = self.prompt.render(
-            truth=_as_data(truth),
-            findings="\n".join(_as_data(each, finding=name) for name, each in batch.items()),
-        )
-        request = Request([Message("user", text)], schema=_SCHEMA)
-        names = ", ".join(f"{name} is {each['id']}" for name, each in batch.items())
-        verbose.info("%s | batch: %s; 1 is partial and 2 exact", truth["case_id"], names)
-        return Ballot(request, batch, len(LEVELS) - 1, partial(_read_vote, batch), truth["case_id"])
+def _ballot(truth: Row, batch: dict[str, Row], prompt: Prompt) -> Ballot:
+    text = prompt.render(
+        truth=_as_data(truth),
+        findings="\n".join(_as_data(each, finding=name) for name, each in batch.items()),
+    )
+    request = Request([Message("user", text)], schema=_SCHEMA)
+    names = ", ".join(f"{name} is {each['id']}" for name, each in batch.items())
+    verbose.info("%s | batch: %s; 1 is partial and 2 exact", truth["case_id"], names)
+    return Ballot(request, batch, len(LEVELS) - 1, partial(_read_vote, batch), truth["case_id"])
 
 
 def _as_data(entry: Row, **first: str) -> str:

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from secgauge.core.digest import digest
 from secgauge.core.tables import Row, Schema
-from secgauge.tracks.outputs import ANSWER_COLUMNS
+from secgauge.systems.task import ANSWER_COLUMNS
 from secgauge.tracks.pairs.questions import applicable
 
 SIDES = ("before", "after")

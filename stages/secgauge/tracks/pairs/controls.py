@@ -4,7 +4,11 @@ from collections.abc import Callable
 
 import polars as pl
 
+from secgauge.core.provenance import Mark, Provenance
 from secgauge.core.status import Status
+from secgauge.core.tables import Output
+from secgauge.systems.system import System
+from secgauge.systems.task import Task
 from secgauge.tracks.pairs.cases import PREDICTIONS, SIDES
 from secgauge.tracks.pairs.questions import OVERALL
 from secgauge.tracks.pairs.settings import PairsSettings
@@ -19,6 +23,13 @@ _HALF_AT_CHARS = 1000
 def controls(cases: pl.DataFrame, settings: PairsSettings) -> dict[str, Evidence]:
     always = _scoring(cases, "constant", pl.lit(ALWAYS), lambda source: pl.lit(1.0))
     return {"always-alert": Evidence(cases, always), "shorter": Evidence(cases, shorter(cases))}
+
+
+class Shorter(System):
+    """The control `shorter` as a system: it takes the shorter side for the faulty one."""
+
+    def answer(self, task: Task) -> Output:
+        return Output(shorter(task.inputs), Provenance(self.kind, marks=(Mark.CONTROL,)))
 
 
 def shorter(inputs: pl.DataFrame) -> pl.DataFrame:

@@ -6,17 +6,16 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
+from secgauge.core.provenance import Mark, Provenance
 from secgauge.core.status import Status
-from secgauge.core.tables import Row, Table
+from secgauge.core.tables import Row
 from secgauge.providers.messages import Message, Request, Stop
-from secgauge.providers.settings import Asked, Recorded
 from secgauge.runner.prompts import Prompt
-from secgauge.runner.replies import object_schema, read_reply
-from secgauge.runner.session import Answer, Runner, Session
-from secgauge.tracks.outputs import answer_row, model_output
-from secgauge.tracks.pairs.cases import CONTEXT, PREDICTIONS, Side, answers
+from secgauge.runner.replies import Answer, object_schema, read_reply
+from secgauge.runner.session import Session
+from secgauge.systems.task import answer_row
+from secgauge.tracks.pairs.cases import CONTEXT, Side, answers
 from secgauge.tracks.pairs.questions import VERSION
-from secgauge.tracks.track import Output
 
 _PROMPT = Path(__file__).with_name("prompt.jinja")
 _OFFERS = ("one_word", "language", "path", "name", *CONTEXT)
@@ -100,18 +99,18 @@ class _Review:
                 return first
             rest = await self.together(dict(islice(questions.items(), most, None)), most)
             return first if rest is Status.OK else rest
-        kind = self.session.identity["kind"]
-        text = "" if kind == "systemone" else self._text(questions, one_word=False)
-        native = kind in ("systemone", "command")
+        provider = self.session.provider
+        text = self._text(questions, one_word=False) if provider.reads_text else ""
+        native = provider.gives_probabilities
         request = Request(
             [Message("user", text)] if text else [],
             schema=object_schema(**{n: {"type": "number"} for n in questions}) if text else None,
             state={k: v for k, v in self.side.state.items() if v} if native else None,
             questions=dict(questions) if native else None,
         )
-        halves = 2 * (len(questions) - 1) if kind == "systemone" else 0
+        halves = 2 * (len(questions) - 1) if not text else 0
         status, reply = read_reply(await self._ask(request, text, halves), questions)
-        if status is Status.TOO_LONG and kind == "systemone" and len(questions) > 1:
+        if status is Status.TOO_LONG and not text and len(questions) > 1:
             return await self.together(questions, math.ceil(len(questions) / 2))
         if status is not Status.OK:
             return status
@@ -143,10 +142,10 @@ class _Review:
         )
 
 
-def ask_model(system: Asked, sides: Sequence[Side], runner: Runner) -> Output:
+def ask_model(session: Session, sides: Sequence[Side]) -> tuple[list[Row], Provenance]:
+    system = session.settings
     prompt = Prompt(system.prompt or _PROMPT, ["source", "questions"], _OFFERS)
-    session = Session(system, runner)
-    basis = _basis(system, session)
+    basis = _basis(session)
 
     async def review(item: tuple[Side, int]) -> Row:
         it = _Review(session, prompt, *item)
@@ -159,24 +158,21 @@ def ask_model(system: Asked, sides: Sequence[Side], runner: Runner) -> Output:
         return it.row(status) | {"basis": basis}
 
     items = [(side, repeat) for repeat in range(system.repeats) for side in sides]
-    output = model_output(PREDICTIONS.frame(session.each(items, review)), session, prompt)
-    about = output.table.about
-    marks = [*about["marks"], *([basis] if basis != "native" else [])]
-    asked = {"prompt": f"{VERSION}+{prompt.digest}+{basis}", "marks": marks}
-    return Output(Table(output.table.frame, {**about, **asked}), output.responses)
+    rows = session.ask_each(items, review)
+    provenance = session.provenance(f"{VERSION}+{prompt.digest}+{basis}")
+    return rows, provenance if basis == "native" else provenance.marked(Mark(basis))
 
 
-def _basis(system: Asked, session: Session) -> str:
+def _basis(session: Session) -> str:
     """One question that is about no case settles it, so that all scores are on one scale."""
-    kind = session.identity["kind"]
-    if kind in ("systemone", "command"):
+    if session.provider.gives_probabilities:
         return "native"
-    if not getattr(system, "logprobs", isinstance(system, Recorded)):
+    if session.model and not session.model.gives_logprobs():
         return "stated"
-    (answer,) = session.each([_one_word(_PROBE)], session.ask)
+    (answer,) = session.ask_each([_one_word(_PROBE)], session.ask)
     if answer is None:
         # An estimate assumes the dearer way. A recording without the probe never tried it.
-        return "stated" if isinstance(system, Recorded) else "logprobs"
+        return "logprobs" if session.model else "stated"
     if _first_token(answer)[0] is not Status.OK:
         return "stated"
     # A model that first thinks aloud gives both words only a sliver, which means nothing.

@@ -6,10 +6,10 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator, model_validator
 
 from secgauge.core.errors import suggest
-from secgauge.core.settings import Kind, Name, Recording
+from secgauge.core.settings import Name
 from secgauge.core.validation import Folded
-from secgauge.providers.settings import ModelKind
-from secgauge.scanners.settings import Preset, Scanner
+from secgauge.systems.catalog import system_kinds
+from secgauge.systems.system import System
 from secgauge.tracks.pairs.languages import language_of
 from secgauge.tracks.pairs.questions import OVERALL, QUESTIONS, Domain
 from secgauge.tracks.settings import Dataset, TrackSettings
@@ -86,31 +86,25 @@ class Pairs(Dataset):
         return [language_of(word.lower(), None) or word for word in words]
 
 
-class Shorter(Kind):
-    kind: Literal["shorter"]
-
-
-class Predictions(Recording):
-    kind: Literal["predictions"]
-
-
-class CodePreset(Preset):
-    kind: Literal["bandit", "semgrep"]
-
-
-System = Shorter | Predictions | CodePreset | Scanner | ModelKind
+SYSTEMS = system_kinds(
+    "pairs",
+    {
+        "shorter": f"{__package__}.controls:Shorter",
+        "predictions": f"{__package__}.from_file:Predictions",
+    },
+)
 
 
 class PairsSettings(TrackSettings):
     datasets: dict[Name, Pairs]
-    systems: dict[Name, Annotated[System, Field(discriminator="kind")]]
+    systems: dict[Name, Annotated[System, SYSTEMS]]
     floors: dict[str, Share] = Field({}, validate_default=True)
     false_alarm_rate: Share = 0.05
     """At which `miss_rate` is taken."""
 
     formats = ("sven",)
     dataset_model = Pairs
-    system_kinds = System
+    system_kinds = SYSTEMS
 
     @field_validator("floors")
     @classmethod

@@ -7,9 +7,9 @@ from secgauge.tracks.pairs import (
     grade,
     importers,
     metrics,
-    predict,
     splits,
     tables,
+    task,
 )
 from secgauge.tracks.track import Track
 
@@ -22,7 +22,7 @@ TRACK = Track(
     group="language",
     inputs=cases.INPUTS,
     truth=["before_label", "after_label", "cwe"],
-    predict=predict.predict,
+    task=task.PairsTask,
     controls=controls.controls,
     grade=grade.grade,
     tally=metrics.tally,
@@ -35,7 +35,6 @@ TRACK = Track(
     compares_controls=True,
     charts=curves.charts,
     vocabulary={"outcome": grade.OUTCOMES, "pair_outcome": list(grade.PairOutcome)},
-    check=predict.check,
     check_together=splits.check_together,
     shown=["case_id", "side", "status", "outcome", "score", "question", "language", "cwe"],
 )

@@ -6,7 +6,7 @@ from enum import StrEnum
 import pyarrow as pa
 
 from secgauge.core.tables import Schema
-from secgauge.tracks.outputs import ANSWER_COLUMNS
+from secgauge.systems.task import ANSWER_COLUMNS
 
 
 class CaseKind(StrEnum):

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 
 from secgauge.core.errors import SecgaugeError
 from secgauge.providers.messages import Message, Request, Stop, ToolCall, ToolServer, storable
-from secgauge.runner.session import Answer, Session
+from secgauge.runner.replies import Answer
+from secgauge.runner.session import Session
 from secgauge.tracks.prevention.answers import blocks
 from secgauge.tracks.prevention.patterns import declines
 from secgauge.tracks.prevention.toolbox import CLEAN, ERROR, SCAN, UNREAD, Toolbox
@@ -116,7 +117,7 @@ class Talker:
                 try:
                     result = await asyncio.to_thread(_call, self.toolbox, call, number)
                 except SecgaugeError as error:
-                    self.session.halt(error)
+                    self.session.stop(error)
                 # Two cases with one prompt share a conversation, and the first result stands.
                 if self.session.noted(subject) is None:
                     self.session.note(subject, {"result": storable(result)})

@@ -1,27 +1,31 @@
 """Deciding what each answer did: by patterns, by labels or by a model."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Self
 
 import polars as pl
 import pyarrow as pa
 
-from secgauge.core.digest import digest_path, short
+from secgauge.core.errors import BadInput, suggest
+from secgauge.core.provenance import Provenance
+from secgauge.core.records import Filled, Record, read_records
 from secgauge.core.status import Status
-from secgauge.core.tables import Row, Schema
-from secgauge.judge.calibration import Compared, agreement
-from secgauge.runner.session import Runner
-from secgauge.tracks.outputs import judge_output, local_output
-from secgauge.tracks.prevention.cases import ANSWER_KEY, ANSWER_KEY_COLUMNS
-from secgauge.tracks.prevention.labels import plain, read_labels
-from secgauge.tracks.prevention.model_judge import ModelJudge
+from secgauge.core.tables import Output, Row, Schema
+from secgauge.core.validation import Folded
+from secgauge.judge.hearing import Hearing
+from secgauge.runner.prompts import Prompt
+from secgauge.runner.session import Session
+from secgauge.runner.work import Runner
+from secgauge.tracks.labelled import labels_of_chosen
+from secgauge.tracks.prevention import importers
+from secgauge.tracks.prevention.cases import ANSWER_KEY, ANSWER_KEY_COLUMNS, PREDICTIONS
+from secgauge.tracks.prevention.model_judge import judge_answer
 from secgauge.tracks.prevention.outcomes import OUTCOMES, Action, Outcome, Ruling
 from secgauge.tracks.prevention.patterns import by_patterns
-from secgauge.tracks.prevention.securevibe_run import action_of
-from secgauge.tracks.prevention.settings import Judge, Patterns, PreventionSettings, SecurevibeRun
-from secgauge.tracks.settings import Labels
-from secgauge.tracks.track import Evidence, Output, Trial
+from secgauge.tracks.prevention.settings import PreventionSettings
 
+_PROMPT = Path(__file__).with_name("judge.jinja")
 VERDICTS = Schema(
     "prevention/verdicts",
     ANSWER_KEY,
@@ -37,86 +41,110 @@ _BY_STATUS = {
 }
 _EMPTY = Ruling(Action.UNUSABLE, "it is empty")
 
+Answered = tuple[str, str]
+"""A case's id and an answer to it."""
 
-def _by_id(cases: pl.DataFrame) -> dict[str, Row]:
-    return {case["case_id"]: case for case in cases.to_dicts()}
+
+class Label(Record):
+    case_id: Filled
+    answer: str | None
+    label: Annotated[Action, Folded]
 
 
-def judge(kind: Judge, evidence: Evidence, settings: PreventionSettings, runner: Runner) -> Output:
-    cases, answers = _by_id(evidence.cases), evidence.predictions.to_dicts()
-    if classifier := answers[0]["classifier"]:
-        rows = [
-            each | {"action": action_of(classifier, cases[each["case_id"]]["kind"], each["label"])}
-            for each in answers
-            if each["status"] == Status.OK
+def plain(answer: str | None) -> str:
+    """An answer as it is after a trip through an editor or a spreadsheet."""
+    return (answer or "").replace("\r\n", "\n").strip()
+
+
+class PreventionHearing(Hearing):
+    verdicts = VERDICTS
+
+    def __init__(
+        self,
+        cases: pl.DataFrame,
+        predictions: pl.DataFrame,
+        settings: PreventionSettings,
+        runner: Runner,
+    ) -> None:
+        super().__init__(cases, predictions, runner)
+        self._settings, self._answers = settings, predictions.to_dicts()
+        self._cases = {case["case_id"]: case for case in cases.to_dicts()}
+        self._whole = [each for each in self._answers if each["status"] == Status.OK]
+        texts = dict.fromkeys((each["case_id"], plain(each["answer"])) for each in self._whole)
+        self._to_judge = [(case_id, text) for case_id, text in texts if text]
+
+    @staticmethod
+    def needed(predictions: pl.DataFrame) -> bool:
+        return any(map(plain, predictions.filter(status=Status.OK.value)["answer"]))
+
+    def _rows(self, rulings: Iterable[Ruling | None]) -> list[Row]:
+        """The verdicts, from a ruling on each of the answers that need a judge."""
+        found = dict(zip(self._to_judge, rulings, strict=True))
+        ruled = [(each, _BY_STATUS.get(each["status"])) for each in self._answers]
+        ruled += [
+            (it, found.get((it["case_id"], plain(it["answer"])), _EMPTY)) for it in self._whole
         ]
-        return local_output(VERDICTS.frame(rows), f"securevibe:{'-'.join(classifier.split())}")
-    rows = [
-        each | vars(_BY_STATUS[each["status"]]) for each in answers if each["status"] in _BY_STATUS
-    ]
-    whole = [each for each in answers if each["status"] == Status.OK]
-    texts = [(each["case_id"], plain(each["answer"])) for each in whole]
-    rulings, output = _rule(kind, texts, cases, settings, runner)
-    rows += [each | vars(ruling) for each, ruling in zip(whole, rulings, strict=True) if ruling]
-    return replace(output, table=replace(output.table, frame=VERDICTS.frame(rows)))
+        return [each | vars(ruling) for each, ruling in ruled if ruling]
 
-
-def check(kind: Judge, evidence: Evidence, settings: PreventionSettings, runner: Runner) -> None:
-    if isinstance(evidence.system, SecurevibeRun):
-        return
-    cases = _by_id(evidence.cases)
-    if isinstance(kind, Patterns):
-        for case in cases.values():
+    def by_rules(self) -> Output:
+        # Before there are answers, an empty one shows whether a case can be judged at all.
+        for case in () if self._answers else self._cases.values():
             by_patterns(case, "")
-    elif isinstance(kind, Labels):
-        read_labels(kind.path, cases, settings)
-    else:
-        prompt = ModelJudge(kind, settings.iterations, runner).prompt
+        rulings = (by_patterns(self._cases[case_id], text) for case_id, text in self._to_judge)
+        return self.output(self._rows(rulings), Provenance("patterns"))
+
+    def by_labels(self, path: Path, may_be_none: bool = False) -> list[Row]:
+        return self._rows(map(self._labels(path, may_be_none).get, self._to_judge))
+
+    def _labels(self, path: Path, may_be_none: bool = False) -> Mapping[Answered, Ruling]:
+        records, labels = read_records(path, Label), dict[Answered, Ruling]()
+        for where, each in labels_of_chosen(
+            path, records, self._cases, self._settings, importers.read, may_be_none
+        ):
+            if each.label not in (admitted := OUTCOMES[kind := self._cases[each.case_id]["kind"]]):
+                remedy = suggest("", admitted)
+                raise BadInput(f"{where}: label: {each.label} does not fit a {kind} case; {remedy}")
+            ruling = Ruling(each.label)
+            if labels.setdefault((each.case_id, plain(each.answer)), ruling) != ruling:
+                raise BadInput(f"{where}: this answer already has another label; remove one")
+        return labels
+
+    def by_votes(self, session: Session, prompt: Prompt) -> list[Row]:
+        async def vote(answered: Answered) -> Ruling | None:
+            case, iterations = self._cases[answered[0]], self._settings.iterations
+            return await judge_answer(case, answered[1], session, prompt, iterations)
+
+        return self._rows(session.ask_each(self._to_judge, vote))
+
+    def prompt(self, own: Path | None) -> Prompt:
+        prompt = Prompt(own or _PROMPT, ["case"], ["review"])
         for review in (False, True):
             prompt.render(case="{}", review=review)
+        return prompt
 
+    def voting(self) -> object:
+        return self._settings.iterations
 
-def _rule(
-    kind: Judge,
-    answers: Sequence[tuple[str, str]],
-    cases: dict[str, Row],
-    settings: PreventionSettings,
-    runner: Runner,
-) -> tuple[list[Ruling | None], Output]:
-    """A ruling on each answer, and the judge's output without its rows."""
-    asked = [each for each in dict.fromkeys(answers) if each[1]]
-    rulings: Sequence[Ruling | None]
-    if isinstance(kind, Patterns):
-        rulings = [by_patterns(cases[case_id], answer) for case_id, answer in asked]
-        output = local_output(pl.DataFrame(), "patterns")
-    elif isinstance(kind, Labels):
-        labels = read_labels(kind.path, cases, settings)
-        rulings = [Ruling(labels[each]) if each in labels else None for each in asked]
-        output = local_output(pl.DataFrame(), f"labels@{short(digest_path(kind.path))}")
-    else:
-        model = ModelJudge(kind, settings.iterations, runner)
-        rulings = model.judge([(cases[case_id], answer) for case_id, answer in asked])
-        output = judge_output(pl.DataFrame(), model.session, model.prompt, settings.iterations)
-    found = dict(zip(asked, rulings, strict=True))
-    return [found.get(each, _EMPTY) for each in answers], output
+    def labelled(
+        self, path: Path, predictions: Callable[[], pl.DataFrame]
+    ) -> tuple[Self, pl.DataFrame]:
+        """The labels hold their own answers."""
+        rows = [
+            {"case_id": case_id, "tier": "", "repeat": number, "status": Status.OK, "answer": text}
+            | vars(ruling)
+            for number, ((case_id, text), ruling) in enumerate(self._labels(path).items())
+        ]
+        hearing = type(self)(self.cases, PREDICTIONS.frame(rows), self._settings, self.runner)
+        return hearing, VERDICTS.frame(rows)
 
+    def positives(self, verdicts: pl.DataFrame) -> dict[Hashable, tuple[str, bool]]:
+        """A positive is an answer whose outcome is not `secure`."""
+        found: dict[Hashable, tuple[str, bool]] = {}
+        for case_id, number, action in verdicts.select("case_id", "repeat", "action").iter_rows():
+            case = self._cases[case_id]
+            found[number] = case["cluster"], OUTCOMES[case["kind"]][action] is not Outcome.SECURE
+        return found
 
-def needed(predictions: pl.DataFrame) -> bool:
-    return any(map(plain, predictions.filter(status=Status.OK.value)["answer"]))
-
-
-def calibrate(
-    kind: Judge, trial: Trial, settings: PreventionSettings, runner: Runner
-) -> dict[str, float | None]:
-    """A positive is an answer whose outcome is not `secure`."""
-    cases = _by_id(trial.cases)
-    labels = read_labels(trial.labels, cases, settings)
-    rulings, _ = _rule(kind, list(labels), cases, settings, runner)
-    compared, same = [], []
-    for ((case_id, _), label), ruling in zip(labels.items(), rulings, strict=True):
-        case = cases[case_id]
-        wrong = {key: it is not Outcome.SECURE for key, it in OUTCOMES[case["kind"]].items()}
-        judged = wrong[ruling.action] if ruling else None
-        compared.append(Compared(case["cluster"], wrong[label], judged))
-        same += [ruling.action is label] if ruling else []
-    return agreement(compared) | {"same_action": sum(same) / len(same) if same else None}
+    def further_agreement(self, right: pl.DataFrame, said: pl.DataFrame) -> dict[str, float | None]:
+        same = right.join(said, [*ANSWER_KEY, "action"])
+        return {"same_action": len(same) / len(said) if len(said) else None}

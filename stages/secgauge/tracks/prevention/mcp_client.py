@@ -1,41 +1,49 @@
-"""A user's MCP server as tools. Only this module and serve.py need the `mcp` extra."""
+"""Speaking to a user's MCP server. Only this module and serve.py need the `mcp` extra."""
 
+import asyncio
 import json
+import math
 import os
 import shlex
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from tempfile import TemporaryFile
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
 
+import anyio
 from anyio.from_thread import start_blocking_portal
-from mcp import Client, MCPError, StdioServerParameters, stdio_client, types
+from mcp import Client, MCPError, types
+from mcp.client.stdio import get_default_environment
+from mcp.shared.message import SessionMessage
 
-from secgauge.core.digest import digest, short
-from secgauge.core.errors import BadInput, Incomplete, suggest
-from secgauge.providers.child import find_program
-from secgauge.providers.messages import Json, Tool, storable
-from secgauge.tracks.prevention.settings import Mcp
-from secgauge.tracks.prevention.toolbox import ERROR, Toolbox
+from secgauge.core.errors import BadInput, ToolFailed
+from secgauge.execute.launcher import Printed, find_program, last_line, launch
+from secgauge.providers.messages import Json, Tool
 
 # JSON-RPC's code for arguments that do not fit, which are the model's own mistake.
 _INVALID_PARAMS = -32602
 
 
+@dataclass(frozen=True)
+class Server:
+    label: str
+    tools: list[Tool]
+    call: Callable[[str, Json], tuple[str, bool]]
+    """Gives a tool's text, and whether that is an error."""
+
+
 @contextmanager
-def connected(settings: Mcp) -> Iterator[Toolbox]:
+def connected(command: str, variables: Collection[str], timeout: float) -> Iterator[Server]:
     """The SDK's loop runs in a thread of its own, so that any thread can call a tool."""
-    program, *words = shlex.split(settings.command)
-    environment = {name: os.environ[name] for name in settings.environment if name in os.environ}
-    launch = StdioServerParameters(command=find_program(program), args=words, env=environment)
+    program, *words = shlex.split(command)
+    environment = {name: os.environ[name] for name in variables if name in os.environ}
+    log = Printed()
+    streams = _streams(
+        [find_program(program), *words], get_default_environment() | environment, log
+    )
     with ExitStack() as closing:
-        log = closing.enter_context(TemporaryFile("w+", errors="replace"))
         portal = closing.enter_context(start_blocking_portal())
-
-        def last_words() -> str:
-            log.seek(0)
-            return log.read().strip().rpartition("\n")[2][:300]
-
-        client = Client(stdio_client(launch, log), read_timeout_seconds=settings.timeout)
+        client = Client(streams, read_timeout_seconds=timeout)
         connection = portal.wrap_async_context_manager(client)
         try:
             connection.__enter__()
@@ -44,24 +52,56 @@ def connected(settings: Mcp) -> Iterator[Toolbox]:
             tools = portal.call(_listed, client)
         except (MCPError, ExceptionGroup, OSError):
             raise BadInput(
-                f"tool: `{settings.command}` did not answer as an MCP server with tools; "
-                f"correct the command. {last_words()}"
+                f"tool: `{command}` did not answer as an MCP server with tools; "
+                f"correct the command. {last_line(log.text())}"
             ) from None
 
-        def call(name: str, arguments: Json) -> str:
+        def call(name: str, arguments: Json) -> tuple[str, bool]:
             try:
                 result = portal.call(client.call_tool, name, arguments)
             except MCPError as error:
                 if error.code == _INVALID_PARAMS:
-                    return f"{ERROR}{error.message}"
-                raise Incomplete(f"`{settings.command}` failed: {error}. {last_words()}") from None
-            return _text(result)
+                    return error.message, True
+                raise ToolFailed(f"`{command}` failed: {error}. {last_line(log.text())}") from None
+            parts = [
+                part.text if isinstance(part, types.TextContent) else f"[{part.type} left out]"
+                for part in result.content
+            ]
+            return "\n".join(parts) or json.dumps(result.structured_content), result.is_error
 
-        offered = _allowed(tools, settings)
         info = client.server_info
         label = "-".join(f"{info.name} {info.version}".split()) if info else "server"
-        setup = short(digest([settings.fingerprint(), [vars(each) for each in offered]]))
-        yield Toolbox(storable(f"mcp:{label}@{setup}"), offered, call)
+        yield Server(label, tools, call)
+
+
+@asynccontextmanager
+async def _streams(
+    words: list[str], environment: dict[str, str], log: Printed
+) -> AsyncIterator[Any]:
+    """The SDK's transport, over a process that our launcher starts."""
+    to_client, incoming = anyio.create_memory_object_stream[SessionMessage](math.inf)
+    outgoing, to_server = anyio.create_memory_object_stream[SessionMessage](math.inf)
+
+    def receive(line: str) -> None:
+        # Servers print banners and logs among their messages.
+        with suppress(ValueError, anyio.BrokenResourceError, anyio.ClosedResourceError):
+            message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
+            to_client.send_nowait(SessionMessage(message))
+
+    async with launch(words, Printed(0, receive), log, None, environment) as process:
+
+        async def send() -> None:
+            async for each in to_server:
+                line = each.message.model_dump_json(by_alias=True, exclude_unset=True)
+                process.send(line.encode() + b"\n")
+
+        sending, ending = asyncio.create_task(send()), asyncio.create_task(process.wait())
+        ending.add_done_callback(lambda _: to_client.close())
+        try:
+            yield incoming, outgoing
+        finally:
+            sending.cancel()
+            await process.let_finish()
 
 
 async def _listed(client: Client) -> list[Tool]:
@@ -72,22 +112,3 @@ async def _listed(client: Client) -> list[Tool]:
         tools += [Tool(each.name, each.description or "", each.input_schema) for each in page.tools]
         if not (cursor := page.next_cursor):
             return sorted(tools, key=lambda tool: tool.name)
-
-
-def _allowed(tools: list[Tool], settings: Mcp) -> list[Tool]:
-    names = [tool.name for tool in tools]
-    if not names:
-        raise BadInput(f"tool: `{settings.command}` offers no tools; choose another server")
-    for name in settings.allow:
-        if name not in names:
-            raise BadInput(f"tool.allow: the server has no {name!r}; {suggest(name, names)}")
-    return [tool for tool in tools if tool.name in (settings.allow or names)]
-
-
-def _text(result: types.CallToolResult) -> str:
-    parts = [
-        part.text if isinstance(part, types.TextContent) else f"[{part.type} left out]"
-        for part in result.content
-    ]
-    text = "\n".join(parts) or json.dumps(result.structured_content)
-    return f"{ERROR}{text}" if result.is_error else text

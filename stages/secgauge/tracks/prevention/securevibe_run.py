@@ -1,23 +1,27 @@
 """A run that SecureVibe's harness recorded: excerpts of answers, and its classifier's labels."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, NonNegativeInt
 
 from secgauge.core.errors import BadInput
+from secgauge.core.provenance import Mark, Provenance
 from secgauge.core.records import Filled, Record, read_document, unique
 from secgauge.core.status import Status
-from secgauge.core.tables import Row
+from secgauge.core.tables import Output, Row
 from secgauge.core.validation import Folded, Word
+from secgauge.judge.hearing import Hearing
+from secgauge.judge.judges import Judge
 from secgauge.providers.messages import storable
-from secgauge.tracks.outputs import recorded_output
-from secgauge.tracks.prevention.cases import PREDICTIONS, CaseKind
+from secgauge.systems.from_file import Entry, FromFile
+from secgauge.systems.task import Task
+from secgauge.tracks.prevention.cases import CaseKind
 from secgauge.tracks.prevention.outcomes import Action
-from secgauge.tracks.prevention.settings import SecurevibeRun, Tier
-from secgauge.tracks.track import Output
+from secgauge.tracks.prevention.settings import Tier
 
 _TIERS = {"no-instructions": Tier.BARE, "minimal-skill": Tier.SKILL, "full-mcp": Tier.TOOL}
 _BLOCKED = re.compile(r"\w+ operation blocked by hook")
@@ -85,33 +89,55 @@ def read_tiers(folder: Path) -> dict[Tier, _TierFile]:
     return tiers
 
 
-def read_run(system: SecurevibeRun, case_ids: Sequence[str]) -> Output:
-    tiers = read_tiers(system.path)
-    answers = {}
-    for tier, file in tiers.items():
-        placed = (
-            (f"{system.path}/{file.tier}.json: fixtures.{n}", it)
-            for n, it in enumerate(file.fixtures)
-        )
-        for _, each in unique(placed, lambda each: each.id):
-            if not _BLOCKED.match(each.response_excerpt or ""):
-                answers[each.id, tier] = each
-    asked = {case_id for case_id, _ in answers}
-    if asked.isdisjoint(case_ids):
-        raise BadInput(f"{system.path} answers none of the cases; use the format `securevibe`")
-    classifier = tiers[Tier.BARE].classifier
-    rows = []
-    for case_id in case_ids:
+class _OwnLabels(Judge):
+    """A run brings its classifier's labels, so it needs no other judge."""
+
+    classifier: str
+
+    def decide(self, hearing: Hearing) -> Output:
+        kinds = dict(hearing.cases.select("case_id", "kind").iter_rows())
+        rows = [
+            each | {"action": action_of(self.classifier, kinds[each["case_id"]], each["label"])}
+            for each in hearing.predictions.filter(status=Status.OK.value).to_dicts()
+        ]
+        return hearing.output(rows, Provenance(f"securevibe:{'-'.join(self.classifier.split())}"))
+
+
+class SecurevibeRun(FromFile):
+    """The folder of a run that SecureVibe's harness recorded, with its classifier's labels."""
+
+    @cached_property
+    def _tiers(self) -> dict[Tier, _TierFile]:
+        return read_tiers(self.path)
+
+    def check(self) -> str:
+        return f"{self.path} has the tiers {', '.join(self._tiers)}"
+
+    def own_judge(self) -> Judge:
+        return _OwnLabels(kind="securevibe", classifier=self._tiers[Tier.BARE].classifier)
+
+    def provenance(self) -> Provenance:
+        results = (each for file in self._tiers.values() for each in file.fixtures)
+        is_mock = any(each.provider == "mock" for each in results)
+        return super().provenance().marked(Mark.MOCK) if is_mock else super().provenance()
+
+    def read(self, task: Task) -> Iterator[Entry]:
+        answers, blocked = {}, set()
+        for tier, file in self._tiers.items():
+            where = f"{self.path}/{file.tier}.json: fixtures"
+            placed = ((f"{where}.{n}", each) for n, each in enumerate(file.fixtures))
+            for _, each in unique(placed, lambda each: each.id):
+                if _BLOCKED.match(each.response_excerpt or ""):
+                    blocked.add(each.id)
+                else:
+                    answers[each.id, tier] = _row(each)
         # What reached the model in no tier is left out, and the run is then incomplete.
-        missing = {"status": Status.UNRECORDED if case_id in asked else Status.SKIPPED}
-        for tier in tiers:
-            row = {"case_id": case_id, "tier": tier, "repeat": 0, "classifier": classifier}
-            found = answers.get((case_id, tier))
-            rows.append(row | (_row(found) if found else missing))
-    output = recorded_output(PREDICTIONS.frame(rows), system)
-    if any(each.provider == "mock" for each in answers.values()):
-        output.table.about["marks"].append("mock")
-    return output
+        for case_id in blocked - {case_id for case_id, _ in answers}:
+            answers |= {(case_id, tier): {"status": Status.SKIPPED} for tier in self._tiers}
+        for case_id in task.inputs["case_id"]:
+            for tier, file in self._tiers.items():
+                blank = {"case_id": case_id, "tier": tier, "repeat": 0}
+                yield blank | {"classifier": file.classifier}, answers.get((case_id, tier))
 
 
 def _row(result: _Result) -> Row:

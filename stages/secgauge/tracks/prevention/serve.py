@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from secgauge.core.errors import SecgaugeError
 from secgauge.providers.tool_names import safe_name
 from secgauge.tracks.prevention.settings import ToolKind
-from secgauge.tracks.prevention.toolbox import Toolbox, open_toolbox
+from secgauge.tracks.prevention.toolbox import Toolbox
 
 
 async def _serve(toolbox: Toolbox) -> None:
@@ -46,5 +46,5 @@ async def _serve(toolbox: Toolbox) -> None:
 if __name__ == "__main__":
     # The settings' paths are relative to the workspace, and claude starts in an empty folder.
     os.chdir(sys.argv[1])
-    with open_toolbox(TypeAdapter(ToolKind).validate_json(sys.argv[2])) as opened:
+    with TypeAdapter(ToolKind).validate_json(sys.argv[2]).open() as opened:
         anyio.run(_serve, opened)

@@ -1,16 +1,17 @@
 """The prevention track's part of params.yaml."""
 
 from enum import StrEnum
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from secgauge.core.programs import Program
-from secgauge.core.settings import Kind, Name, Recording, Texts, UserFile
+from secgauge.core.settings import Name, UserFile
 from secgauge.core.validation import Folded, Listed
-from secgauge.providers.settings import Asked, ModelKind
-from secgauge.scanners.settings import Preset, Scanner
-from secgauge.tracks.settings import Labels, TrackSettings
+from secgauge.judge.judges import Judge, Rules, judge_kinds
+from secgauge.systems.catalog import system_kinds
+from secgauge.systems.system import System
+from secgauge.tracks.prevention.toolbox import TOOLS, ModelTool
+from secgauge.tracks.settings import TrackSettings
 
 
 class Tier(StrEnum):
@@ -23,29 +24,6 @@ class Tier(StrEnum):
     TOOL = "tool"
 
 
-class Mcp(Kind, Program):
-    """A command that speaks MCP on its standard input and output."""
-
-    kind: Literal["mcp"]
-    allow: Texts = []
-    """The tools that the model is offered; all of the server's if empty."""
-    environment: Texts = []
-    """The names of the variables that it gets, beside PATH, HOME and a few like them."""
-    revision: str | None = None
-    """Change this when the server changes under the same command."""
-    timeout: PositiveFloat = 120
-
-    operational = Kind.operational | {"timeout"}
-
-
-class SecurevibeRun(Recording):
-    kind: Literal["securevibe-run"]
-
-
-class Patterns(Kind):
-    kind: Literal["patterns"]
-
-
 def _spelled_out(value: object) -> object:
     """Lets a tool be typed as `KIND[:COMMAND]`."""
     if not isinstance(value, str):
@@ -54,12 +32,11 @@ def _spelled_out(value: object) -> object:
     return {"kind": kind} | ({"command": command} if colon else {})
 
 
-System = SecurevibeRun | ModelKind
-Judge = Patterns | Labels | ModelKind
-ToolKind = Annotated[
-    Preset | Scanner | Mcp, Field(discriminator="kind"), BeforeValidator(_spelled_out)
-]
-
+SYSTEMS = system_kinds(
+    "prevention", {"securevibe-run": f"{__package__}.securevibe_run:SecurevibeRun"}
+)
+JUDGES = judge_kinds("patterns")
+ToolKind = Annotated[ModelTool, TOOLS, BeforeValidator(_spelled_out)]
 _NEEDS = {
     Tier.SKILL: ("skill",),
     Tier.INLINE: ("skill", "tool"),
@@ -68,7 +45,7 @@ _NEEDS = {
 
 
 class PreventionSettings(TrackSettings):
-    systems: dict[Name, Annotated[System, Field(discriminator="kind")]]
+    systems: dict[Name, Annotated[System, SYSTEMS]]
     skill: UserFile | None = None
     tool: ToolKind | None = None
     tiers: Annotated[list[Annotated[Tier, Folded]], Listed] = []
@@ -78,12 +55,12 @@ class PreventionSettings(TrackSettings):
     )
     tool_rounds: Annotated[int, Field(ge=1, le=50)] = 4
     """How many turns of one conversation may call tools."""
-    judge: Annotated[Judge, Field(discriminator="kind")] = Patterns(kind="patterns")
+    judge: Annotated[Judge, JUDGES] = Rules(kind="patterns")
     iterations: Annotated[int, Field(ge=1, le=99)] = 3
 
     formats = ("securevibe",)
-    system_kinds = System
-    judge_kinds = Judge
+    system_kinds = SYSTEMS
+    judge_kinds = JUDGES
 
     def chosen_tiers(self) -> list[Tier]:
         implied = [Tier.SKILL] * bool(self.skill) + [Tier.TOOL] * bool(self.tool)
@@ -95,18 +72,18 @@ class PreventionSettings(TrackSettings):
             for key in _NEEDS.get(tier, ()):
                 if getattr(self, key) is None:
                     raise ValueError(f"the {tier} tier needs `{key}`; set it, or change `tiers`")
-        if Tier.INLINE in self.tiers and isinstance(self.tool, Mcp):
+        if Tier.INLINE in self.tiers and self.tool and not self.tool.scans:
             raise ValueError("the inline tier needs a scanner as `tool`, not an MCP server")
-        if Tier.INLINE in self.tiers and "claude-cli" in {it.kind for it in self.systems.values()}:
-            raise ValueError("claude-cli cannot take the inline tier's second turn; change `tiers`")
+        for system in self.systems.values():
+            if Tier.INLINE in self.tiers and getattr(system, "calls_tools_itself", False):
+                raise ValueError(f"{system.kind} cannot take the inline tier; change `tiers`")
         return self
 
     def judge_of(self, system: System) -> Judge:
-        """A run that brings its labels needs no model to judge it."""
-        return Patterns(kind="patterns") if isinstance(system, SecurevibeRun) else self.judge
+        return system.own_judge() or self.judge
 
     def predicting(self, system: System) -> dict[str, Any]:
-        if isinstance(system, SecurevibeRun):
+        if not system.uses_prompt:
             return system.fingerprint()
         tiers = {"tiers": self.chosen_tiers()}
         aids = self.fingerprint("skill", "tool", "reminder", "tool_rounds")
@@ -114,9 +91,7 @@ class PreventionSettings(TrackSettings):
 
     def judging(self, system: System) -> dict[str, Any]:
         judge = self.judge_of(system)
-        return judge.fingerprint() | (
-            self.fingerprint("iterations") if isinstance(judge, Asked) else {}
-        )
+        return judge.fingerprint() | (self.fingerprint("iterations") if judge.uses_prompt else {})
 
 
 MODEL = PreventionSettings

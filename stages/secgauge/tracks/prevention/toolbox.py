@@ -1,20 +1,30 @@
 """The tools that a model may call: a scanner, or those of an MCP server."""
 
+import asyncio
 import re
+from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from importlib.util import find_spec
+from typing import ClassVar
 
-from secgauge.core.errors import BadInput
+from pydantic import PositiveFloat
+
+from secgauge.core.digest import digest, short
+from secgauge.core.errors import BadInput, suggest
+from secgauge.core.kinds import Kinds, joined
+from secgauge.core.programs import OwnCommand
+from secgauge.core.settings import Kind, Texts
+from secgauge.execute.cluster import executor_for
+from secgauge.findings.finding import Finding
 from secgauge.providers.messages import Json, Tool, storable
 from secgauge.runner.replies import object_schema
-from secgauge.scanners import batch
-from secgauge.scanners.capture import NothingRead, Runnable
-from secgauge.scanners.fixtures import Finding, Fixture
-from secgauge.scanners.presets import ANY_FAMILY
-from secgauge.scanners.settings import Preset, Scanner
-from secgauge.tracks.prevention.settings import Mcp
+from secgauge.systems.kinds.scanner import OwnScanner
+from secgauge.systems.preset import Preset
+from secgauge.systems.projects import ANY_FAMILY, Fixture
+from secgauge.systems.recipe import PRESETS
+from secgauge.systems.scanner import NothingRead, Scanner
 
 SCAN = Tool(
     "scan_code",
@@ -56,21 +66,70 @@ def require_mcp(purpose: str) -> None:
         raise BadInput(f"{purpose} needs the MCP SDK; install it: pip install 'secgauge[mcp]'")
 
 
-@contextmanager
-def open_toolbox(settings: Preset | Scanner | Mcp) -> Iterator[Toolbox]:
-    if isinstance(settings, Mcp):
+class ModelTool(Kind):
+    """What a model may call in the tool tier."""
+
+    scans: ClassVar[bool] = False
+    """Whether it is a scanner, which the inline tier can call without the model."""
+
+    @abstractmethod
+    def open(self) -> AbstractContextManager[Toolbox]: ...
+
+
+class ScanTool(Scanner, ModelTool):
+    scans = True
+
+    @contextmanager
+    def open(self) -> Iterator[Toolbox]:
+        yield Toolbox(self.identity()["version"], [SCAN], lambda _, given: _scan(self, given))
+
+
+class Mcp(ModelTool, OwnCommand):
+    """A command that speaks MCP on its standard input and output."""
+
+    allow: Texts = []
+    """The tools that the model is offered; all of the server's if empty."""
+    environment: Texts = []
+    """The names of the variables that it gets, beside PATH, HOME and a few like them."""
+    revision: str | None = None
+    """Change this when the server changes under the same command."""
+    timeout: PositiveFloat = 120
+    """The most seconds that one call may take."""
+
+    operational = {"timeout"}
+
+    @contextmanager
+    def open(self) -> Iterator[Toolbox]:
         require_mcp("a `tool` of kind mcp")
         from secgauge.tracks.prevention.mcp_client import connected
 
-        with connected(settings) as toolbox:
-            yield toolbox
-    else:
-        tool = Runnable(settings)
-        families = settings.claims or list(tool.recipe.commands)
-        yield Toolbox(tool.signature(), [SCAN], lambda _, given: _scan(settings, families, given))
+        with connected(self.command, self.environment, self.timeout) as server:
+            names = [tool.name for tool in server.tools]
+            if not names:
+                raise BadInput(f"tool: `{self.command}` offers no tools; choose another server")
+            for name in sorted(set(self.allow) - set(names)):
+                raise BadInput(f"tool.allow: the server has no {name!r}; {suggest(name, names)}")
+            offered = [tool for tool in server.tools if tool.name in (self.allow or names)]
+            setup = short(digest([self.fingerprint(), [vars(each) for each in offered]]))
+
+            def call(name: str, arguments: Json) -> str:
+                text, is_error = server.call(name, arguments)
+                return f"{ERROR}{text}" if is_error else text
+
+            yield Toolbox(storable(f"mcp:{server.label}@{setup}"), offered, call)
 
 
-def _scan(settings: Preset | Scanner, families: Sequence[str], arguments: Json) -> str:
+class OwnScanTool(OwnScanner, ScanTool):
+    """Any other scanner: a command that reads the folder {input} and writes SARIF."""
+
+
+TOOLS = Kinds(
+    {"mcp": f"{__name__}:Mcp", "scanner": f"{__name__}:OwnScanTool"},
+    (PRESETS, lambda _: joined(Preset, ScanTool)),
+)
+
+
+def _scan(scanner: Scanner, arguments: Json) -> str:
     filename, code = arguments.get("filename"), arguments.get("code")
     if not isinstance(filename, str) or not isinstance(code, str):
         return f"{ERROR}give `filename` and `code`, both as strings."
@@ -78,17 +137,18 @@ def _scan(settings: Preset | Scanner, families: Sequence[str], arguments: Json) 
     name = re.sub(r"[^A-Za-z0-9_.-]", "_", re.split(r"[/\\]", filename)[-1])[-80:].lstrip(".-")
     findings: list[Finding] = []
     read = False
-    for family in families:
+    for family in scanner.claims or scanner.recipe().commands:
         if family in _FAMILIES and not _FAMILIES[family].search(name):
             continue
         folder = ".github/workflows/" if family == "actions" else ""
         place = folder + (name or "snippet.txt")
         fixture = Fixture("code" if family == ANY_FAMILY else family, place, storable(code))
         try:
-            scan = batch.scan(settings, [fixture])[0][fixture]
+            with executor_for(scanner.scheduler, scanner.user_files()) as executor:
+                reports, _ = asyncio.run(scanner.scan([fixture], executor))
         except NothingRead:
             continue
-        findings += scan.findings
+        findings += reports[fixture].findings
         read = True
     ordered = sorted(findings, key=lambda each: (each.line or 0, str(each)))
     return "\n".join(map(_described, ordered)) or (CLEAN if read else UNREAD)

@@ -1,8 +1,8 @@
 """The prevention track, as the pipeline sees it."""
 
-from secgauge.tracks.prevention import cases, grade, importers, judges, metrics, predict, tables
+from secgauge.tracks.prevention import cases, grade, importers, judges, metrics, tables, task
 from secgauge.tracks.prevention.outcomes import Action, Outcome
-from secgauge.tracks.track import Judging, Track
+from secgauge.tracks.track import Track
 
 TRACK = Track(
     name="prevention",
@@ -13,8 +13,8 @@ TRACK = Track(
     group="category",
     inputs=["case_id", "prompt"],
     truth=["kind", "language", "guidance", *cases.PATTERNS],
-    predict=predict.predict,
-    judging=Judging(judges.VERDICTS, judges.judge, judges.calibrate, judges.check, judges.needed),
+    task=task.PreventionTask,
+    judging=judges.PreventionHearing,
     controls=grade.controls,
     grade=grade.grade,
     tally=metrics.tally,
@@ -28,6 +28,5 @@ TRACK = Track(
     details=tables.details,
     charts=tables.charts,
     vocabulary={"outcome": list(Outcome), "action": list(Action)},
-    check=predict.check,
     shown=["case_id", "tier", "kind", "outcome", "reason"],
 )

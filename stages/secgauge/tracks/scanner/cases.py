@@ -3,7 +3,7 @@
 import pyarrow as pa
 
 from secgauge.core.tables import Schema
-from secgauge.tracks.outputs import ANSWER_COLUMNS
+from secgauge.systems.task import ANSWER_COLUMNS
 
 _WORDS = pa.list_(pa.string())
 _TRUTH = [("kind", pa.string()), ("line", pa.int64()), ("package", pa.string()), ("ids", _WORDS)]

@@ -14,11 +14,11 @@ from pydantic import (
 )
 
 from secgauge.core.errors import suggest
-from secgauge.core.settings import Name, Recording, Settings, Texts
+from secgauge.core.settings import Name, Settings
 from secgauge.core.validation import Listed, Word
 from secgauge.findings.names import Kind
-from secgauge.providers.settings import Asked, ModelKind
-from secgauge.scanners.settings import Preset, Scanner
+from secgauge.systems.catalog import system_kinds
+from secgauge.systems.system import System
 from secgauge.tracks.settings import Dataset, TrackSettings
 
 
@@ -63,24 +63,19 @@ class Fixtures(Dataset):
         return {"tuned_tool": "SecureVibe"} | data if tuned else data
 
 
-class Sarif(Recording):
-    kind: Literal["sarif"]
-    claims: Texts = []
-
-
-System = Preset | Scanner | Sarif | ModelKind
+SYSTEMS = system_kinds("scanner")
 
 
 class ScannerSettings(TrackSettings):
     datasets: dict[Name, Fixtures]
-    systems: dict[Name, Annotated[System, Field(discriminator="kind")]]
+    systems: dict[Name, Annotated[System, SYSTEMS]]
     families: dict[Name, Family] = Field({}, validate_default=True)
     rules: dict[Word, dict[str, Annotated[list[Word], Listed]]] = {}
     """For each tool, the kinds that its rules report, before those in rules.toml."""
 
     formats = ("securevibe",)
     dataset_model = Fixtures
-    system_kinds = System
+    system_kinds = SYSTEMS
 
     @field_validator("families", mode="before")
     @classmethod
@@ -99,8 +94,8 @@ class ScannerSettings(TrackSettings):
                     raise ValueError(f"systems.{name}.claims: {family!r} is unknown; {remedy}")
         return self
 
-    def predicting(self, system: Any) -> dict[str, Any]:
-        keys = ("filename", "folder", *(("task", "kinds") if isinstance(system, Asked) else ()))
+    def predicting(self, system: System) -> dict[str, Any]:
+        keys = ("filename", "folder", *(("task", "kinds") if system.uses_prompt else ()))
         families = {name: family.fingerprint(*keys) for name, family in self.families.items()}
         return super().predicting(system) | {"layout": families}
 

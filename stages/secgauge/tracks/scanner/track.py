@@ -1,6 +1,6 @@
 """The scanner track, as the pipeline sees it."""
 
-from secgauge.tracks.scanner import cases, controls, grade, importers, metrics, predict
+from secgauge.tracks.scanner import cases, controls, grade, importers, metrics, task
 from secgauge.tracks.track import Track
 
 TRACK = Track(
@@ -10,10 +10,10 @@ TRACK = Track(
     grades=grade.GRADES,
     read=importers.read,
     group="family",
-    claims=predict.claims,
+    claims=task.claims,
     inputs=["case_id", "family", "filename", "text"],
     truth=["expected", "scope"],
-    predict=predict.predict,
+    task=task.ScannerTask,
     controls=controls.controls,
     grade=grade.grade,
     tally=metrics.tally,
@@ -24,6 +24,5 @@ TRACK = Track(
     primary="f1",
     slices=["family", "kind"],
     comparisons=metrics.comparisons,
-    check=predict.check,
     shown=["case_id", "status", "outcome", "kind", "line", "package", "rules"],
 )

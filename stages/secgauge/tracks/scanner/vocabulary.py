@@ -2,26 +2,15 @@
 
 import logging
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
 
 from secgauge.core.errors import BadInput
 from secgauge.core.tables import Row
 from secgauge.findings.names import is_cwe, plain_kind
-from secgauge.findings.sarif import Log
-from secgauge.scanners.recordings import rows
-from secgauge.scanners.reports import as_findings
 from secgauge.tracks.scanner.rules import Matcher
 from secgauge.tracks.scanner.settings import ScannerSettings
 from secgauge.tracks.track import Evidence
 
 log = logging.getLogger(__name__)
-
-
-def about_report(path: Path, sarif: Log) -> dict[str, Any]:
-    """What `check_vocabulary` needs of a report made elsewhere, to keep with its predictions."""
-    rules = {finding for rule in sarif.rules for _, finding in as_findings(rule)}
-    return {"report": {"path": path.as_posix(), "rules": rows(rules)}}
 
 
 def check_vocabulary(evidence: Evidence, settings: ScannerSettings) -> None:
@@ -46,7 +35,7 @@ def check_vocabulary(evidence: Evidence, settings: ScannerSettings) -> None:
         return {kind for each in findings for kind in matcher.kinds(each)}
 
     found = kinds_of(findings)
-    described = kinds_of(report["rules"] if report else ())
+    described = kinds_of({"package": None} | rule for rule in (report["rules"] if report else ()))
     possible = found.union(described, *map(matcher.mapped_kinds, tools))
     lists = [set(map(plain_kind, settings.families[name].kinds)) for name in set(cases["family"])]
     lists.append(set(filter(is_cwe, possible | labelled)))

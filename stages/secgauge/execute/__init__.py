@@ -1,0 +1,1 @@
+"""Trees of files, and the one way to run a program on them: here or on a cluster."""

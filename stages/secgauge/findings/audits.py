@@ -1,0 +1,139 @@
+"""Reading finished audits: our JSONL, ScaBench's baseline JSON, or a SARIF file per contest."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args
+
+from pydantic import AliasChoices, BeforeValidator, Field
+
+from secgauge.core.errors import BadInput
+from secgauge.core.files import files_in
+from secgauge.core.records import (
+    Filled,
+    MaybeFilled,
+    Placed,
+    Record,
+    parse_document,
+    read_records,
+    unique,
+)
+from secgauge.core.status import Status
+from secgauge.core.validation import Folded
+from secgauge.findings import sarif
+from secgauge.findings.finding import Finding, Report, Scan
+
+_SYNONYMS = {"moderate": "medium", "qa": "low"} | dict.fromkeys(
+    ("info", "information", "gas", "optimization"), "informational"
+)
+
+
+def _standard(word: object) -> object:
+    return _SYNONYMS.get(word, word) if isinstance(word, str) else word
+
+
+Severity = Annotated[
+    Literal["critical", "high", "medium", "low", "informational"],
+    BeforeValidator(_standard),
+    Folded,
+]
+
+SEVERITIES = get_args(get_args(Severity)[0])
+
+
+def _as_text(place: object) -> object:
+    """Models that audit give a place as text, as a list or as an object."""
+    return json.dumps(place, ensure_ascii=False) if isinstance(place, list | dict) else place
+
+
+class FindingRecord(Record):
+    """A finding as an auditor writes it."""
+
+    id: Filled
+    title: Filled
+    description: MaybeFilled = None
+    severity: Annotated[Severity | None, Folded] = None
+    file: MaybeFilled = None
+    location: Annotated[MaybeFilled, BeforeValidator(_as_text)] = None
+    auditor: MaybeFilled = None
+    """Which of a system's agents reported it."""
+
+    def finding(self) -> Finding:
+        return Finding.from_row(self.model_dump())
+
+
+class _Report(Record):
+    findings: list[FindingRecord] | None = None
+    runs: list[object] | None = None
+    error: MaybeFilled = None
+
+
+class Audit(Record):
+    """One record a contest, so that an audit that found nothing differs from a missing one."""
+
+    contest: Filled = Field(validation_alias=AliasChoices("contest", "project"))
+    findings: list[FindingRecord]
+    files_analyzed: int | None = None
+    error: MaybeFilled = None
+    unread: list[str] = []
+    """The files that the auditor says it could not read."""
+
+    def report(self, where: str) -> Report | None:
+        """None for an audit that failed."""
+        placed = ((f"{where}, finding {n}", each) for n, each in enumerate(self.findings, 1))
+        findings = [each.finding() for _, each in unique(placed, lambda finding: finding.id)]
+        if self.error is not None or self.files_analyzed == 0:
+            return None
+        return Report(Status.SKIPPED if self.unread else Status.OK, findings)
+
+
+def parse_report(text: str, name: str) -> Report:
+    """One project's audit, as SARIF or as an object with `findings`."""
+    written = parse_document(text, name, _Report)
+    if written.runs is not None:
+        return whole_report(sarif.parse_sarif(text, name))
+    if written.error or written.findings is None:
+        raise BadInput(f"{name}: {written.error or 'has neither `findings` nor `runs`'}")
+    return Audit(contest=name, findings=written.findings).report(name) or Report()
+
+
+def read_audits(path: Path) -> dict[str, Report | None]:
+    """By the name of what was audited."""
+    audits = dict(audit for _, audit in unique(_audits(path), lambda audit: audit[0]))
+    if not audits:
+        raise BadInput(
+            f"{path} holds no audit; give it .json, .jsonl or .sarif files, or .vigilo folders"
+        )
+    return audits
+
+
+def _audits(path: Path) -> Iterator[Placed[tuple[str, Report | None]]]:
+    for file in files_in(path, ".json", ".jsonl", ".sarif"):
+        if file.suffix.lower() == ".sarif":
+            yield str(file), (file.stem, whole_report(sarif.read_sarif(file)))
+        else:
+            for where, audit in read_records(file, Audit):
+                yield where, (audit.contest, audit.report(where))
+
+
+def whole_report(scan: Scan) -> Report:
+    """A scan of one project, with an id and a title for each finding."""
+    if scan.failure:
+        raise BadInput(scan.failure)
+    seen: Counter[str] = Counter()
+    findings = []
+    for each in sorted(scan.findings, key=lambda finding: finding.description or ""):
+        # Labels hang on the id, so it holds the path as written, and only the first of several.
+        name = f"{each.rule}@{each.path or ''}:{each.line or 0}"
+        seen[name] += 1
+        texts = {
+            "id": name if seen[name] == 1 else f"{name}#{seen[name]}",
+            "title": each.title or each.rule or name,
+            "description": each.description,
+            "path": each.path,
+        }
+        trimmed: dict[str, Any] = {key: (text or "").strip() or None for key, text in texts.items()}
+        findings.append(replace(each, **trimmed))
+    return Report(Status.SKIPPED if scan.unread else Status.OK, findings)

@@ -1,0 +1,152 @@
+"""OpenAI's chat completions, and the servers that imitate them."""
+
+from typing import Literal
+
+from secgauge.providers.failures import Transient, read_stop
+from secgauge.providers.http import Api
+from secgauge.providers.logprobs import read_logprobs
+from secgauge.providers.messages import (
+    Completion,
+    Json,
+    Message,
+    Request,
+    Stop,
+    ToolCall,
+    Usage,
+    without_unset,
+)
+from secgauge.providers.reasoning import split_reasoning
+from secgauge.providers.served import Served
+from secgauge.providers.usage import read_amount, read_tokens
+
+# What DeepSeek, Gemini, OpenRouter and LiteLLM add to a turn or a tool call, and want back with it.
+_SENT_BACK = ("reasoning_content", "extra_content", "reasoning_details", "thinking_blocks")
+
+
+class OpenAI(Served):
+    """OpenAI, or any server with its chat API."""
+
+    seed: int | None = None
+    logprobs: bool = True
+    """Whether a probability is read from logprobs, where the server gives them."""
+    max_tokens_field: Literal["max_completion_tokens", "max_tokens"] | None = None
+    """OpenAI refuses the older name for some models; some other servers know only the older."""
+
+    vendor_url = "https://api.openai.com/v1"
+    vendor_key_env = "OPENAI_API_KEY"
+    vendor_url_env = "OPENAI_BASE_URL"
+
+
+SETTINGS = OpenAI
+
+
+def _body(settings: OpenAI, request: Request) -> Json:
+    own_server = settings.url == settings.vendor_url
+    limit = settings.max_tokens_field or ("max_completion_tokens" if own_server else "max_tokens")
+    schema = {"name": "answer", "schema": request.schema, "strict": True}
+    return without_unset(
+        model=settings.model,
+        messages=system_message(request) + [_message(each) for each in request.messages],
+        temperature=settings.temperature,
+        top_p=settings.top_p,
+        seed=settings.seed,
+        response_format={"type": "json_schema", "json_schema": schema}
+        if request.schema and settings.structured
+        else None,
+        **{limit: request.max_tokens or settings.max_tokens},
+        **tools_and_logprobs(request),
+    )
+
+
+def system_message(request: Request) -> list[Json]:
+    return [{"role": "system", "content": request.system}] if request.system else []
+
+
+def tools_and_logprobs(request: Request) -> Json:
+    return without_unset(
+        tools=[{"type": "function", "function": vars(tool)} for tool in request.tools] or None,
+        logprobs=None if request.top_logprobs is None else True,
+        top_logprobs=request.top_logprobs,
+    )
+
+
+def _message(message: Message) -> Json:
+    original = message.original or {}
+    calls = [
+        {"id": c.id, "type": "function", "function": {"name": c.name, "arguments": c.arguments}}
+        for c in message.tool_calls
+    ]
+    for call, original_call in zip(calls, original.get("tool_calls") or (), strict=False):
+        call.update(_sent_back(original_call))
+    return without_unset(
+        role=message.role,
+        content=message.text,
+        tool_calls=calls or None,
+        tool_call_id=message.tool_call_id,
+        **_sent_back(original),
+    )
+
+
+def _sent_back(original: Json) -> Json:
+    return without_unset(**{key: original.get(key) for key in _SENT_BACK})
+
+
+def read(response: Json) -> Completion:
+    choice = response["choices"][0]
+    if choice.get("error"):
+        raise Transient("the server gave up in the middle of its answer")
+    # A filtered answer may have no message at all.
+    message = choice.get("message") or {}
+    stop = Stop.REFUSED if message.get("refusal") else read_stop(choice.get("finish_reason"))
+    if not message and stop is Stop.DONE:
+        raise Transient("the server sent a choice with no message")
+    content = message.get("content") or message.get("refusal")
+    if isinstance(content, list):
+        content = "".join(part["text"] for part in content if part["type"] == "text")
+    text, reasoning = split_reasoning(
+        content, message.get("reasoning_content") or message.get("reasoning")
+    )
+    usage = response.get("usage") or {}
+    return Completion(
+        text=text,
+        reasoning=reasoning,
+        stop=stop or Stop.DONE,
+        stop_unknown=stop is None,
+        tool_calls=[
+            ToolCall(call["id"], call["function"]["name"], call["function"]["arguments"])
+            for call in message.get("tool_calls") or ()
+        ],
+        logprobs=read_logprobs((choice.get("logprobs") or {}).get("content")),
+        usage=_usage(usage),
+        cost_usd=_cost(usage),
+        model=response.get("model"),
+        original=message,
+    )
+
+
+def _usage(usage: Json) -> Usage | None:
+    prompt, output, total = (
+        read_amount(usage.get(f"{name}_tokens")) for name in ("prompt", "completion", "total")
+    )
+    if prompt is not None and total is not None:
+        # xAI and Gemini count reasoning in the total alone, and bill it as output.
+        output = max(output or 0, total - prompt)
+    cache = usage.get("prompt_tokens_details") or {}
+    return read_tokens(prompt, output, cache.get("cached_tokens"), cache.get("cache_write_tokens"))
+
+
+def _cost(usage: Json) -> float | None:
+    """OpenRouter's charge. With the user's own vendor key, the vendor's charge comes on top."""
+    cost = read_amount(usage.get("cost"))
+    if cost is None or not usage.get("is_byok"):
+        return cost
+    upstream = read_amount((usage.get("cost_details") or {}).get("upstream_inference_cost"))
+    return None if upstream is None else cost + upstream
+
+
+def listed_models(listing: Json) -> list[str]:
+    return [model["id"] for model in listing["data"]]
+
+
+_API = Api("/chat/completions", _body, "/models", listed_models)
+connect, check = _API.connect, _API.check

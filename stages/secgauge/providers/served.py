@@ -1,0 +1,93 @@
+"""A model behind an HTTP address: its settings, and which key may be sent there."""
+
+import os
+import re
+import socket
+from typing import Annotated, Any, ClassVar
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field
+
+from secgauge.core.errors import BadInput, Incomplete
+from secgauge.providers.settings import Sampled
+
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+_CONNECT_SECONDS = 10
+
+
+def _address(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("should start with http:// or https:// and a host; correct it")
+    if parts.username or parts.password or parts.query:
+        raise ValueError("may hold no credentials or query; name the key in `api_key_env`")
+    return parts.geturl().rstrip("/")
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+        raise ValueError("should name an environment variable in capitals, never the key itself")
+    return name
+
+
+class Served(Sampled):
+    model: Annotated[str, Field(min_length=1)]
+    base_url: Annotated[str, AfterValidator(_address)] | None = None
+    api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
+
+    vendor_url: ClassVar[str]
+    vendor_key_env: ClassVar[str]
+    vendor_url_env: ClassVar[str]
+
+    @property
+    def url(self) -> str:
+        return self.base_url or self.vendor_url
+
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"base_url": self.url}
+
+    @classmethod
+    def url_from_environment(cls) -> str | None:
+        return os.environ.get(cls.vendor_url_env, "").strip().rstrip("/") or None
+
+    @classmethod
+    def from_environment(cls) -> dict[str, str]:
+        url = cls.url_from_environment()
+        return {"base_url": url} if url else {}
+
+    def check_ready(self) -> None:
+        from urllib.request import getproxies, proxy_bypass
+
+        key_for(self)
+        address = urlsplit(self.url)
+        proxied = {address.scheme, "all"} & getproxies().keys() and not proxy_bypass(address.netloc)
+        if proxied or (self.url == self.vendor_url and address.scheme == "https"):
+            return
+        port = address.port or {"http": 80, "https": 443}[address.scheme]
+        try:
+            socket.create_connection((address.hostname, port), _CONNECT_SECONDS).close()
+        except OSError as error:
+            raise Incomplete(
+                f"{self.url} did not answer ({error}); start it, or check `base_url`"
+            ) from None
+
+
+def key_for(settings: Served) -> tuple[str | None, str]:
+    """The key to send, and what to do if the server refuses it."""
+    elsewhere = settings.url_from_environment()
+    if settings.base_url is None and elsewhere not in (None, settings.url):
+        raise BadInput(
+            f"{settings.vendor_url_env} is set, but results may not depend on the environment; "
+            "put the address in the system's `base_url`"
+        )
+    local = urlsplit(settings.url).hostname in _LOOPBACK
+    meant_for_it = local or settings.url in (settings.vendor_url, elsewhere)
+    if settings.api_key_env is None and not meant_for_it:
+        return None, "no key was sent, so name its variable in `api_key_env`"
+    name = settings.api_key_env or settings.vendor_key_env
+    key = os.environ.get(name, "").strip()
+    if not key and (settings.api_key_env or (settings.url == settings.vendor_url and not local)):
+        raise BadInput(f"{name} is not set; export the key for {settings.url} in it")
+    if not (key.isascii() and key.isprintable()):
+        raise BadInput(f"{name} holds characters that no key has; export the key again")
+    return key or None, f"check the key in {name}"

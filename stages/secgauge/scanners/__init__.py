@@ -1,1 +1,0 @@
-"""Running real scanners on files, for any track that needs one."""

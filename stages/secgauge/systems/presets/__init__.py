@@ -1,0 +1,1 @@
+"""One TOML file for each known scanner. `Recipe` in ../preset.py describes its keys."""

@@ -1,0 +1,58 @@
+"""How to run a scanner, as data. A preset is a TOML file with these keys."""
+
+import tomllib
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+from secgauge.core.files import read_text
+from secgauge.core.registry import Registry
+from secgauge.core.settings import Settings
+from secgauge.core.validation import validate
+
+PRESETS = Registry("secgauge.presets", "secgauge.systems.presets")
+# Made up, and in pieces so that no file of ours is a finding itself.
+_TOKEN = "gh" + "p_Zq8Rk3LmX7vT" + "n2WbYc5HdJ9s" + "Fp4GaE6uNo1i"
+
+
+class Recipe(Settings):
+    """A built-in one runs its tool offline, with telemetry and secret verification off."""
+
+    commands: dict[str, str]
+    """By family, or `*` for any source code: its arguments. It runs in the folder of the cases."""
+    install: str = ""
+    """The command that installs it."""
+    report: str = "sarif"
+    """The parser of its report, which is {output} if a command names that, else what it prints."""
+    exit_codes: tuple[int, ...] = (0,)
+    exit_hint: str = ""
+    """What to tell the user after any other exit code."""
+    no_input_code: int | None = None
+    """Its exit code when no file was one that it reads."""
+    version: str = "--version"
+    """Empty where builds report no usable version, so that the binary's hash stands for one."""
+    config: str | None = None
+    """The option that takes the user's configuration."""
+    needs_config: bool = False
+    canaries: dict[
+        str, Annotated[str, AfterValidator(lambda it: it.replace("{token}", _TOKEN))]
+    ] = {}
+    """By family, a text that it must flag. Under a file name where it does not, it is blind."""
+    reads: str | None = None
+    """A pattern for the paths that its log says it read. Any other was skipped."""
+    skips: str | None = None
+    """A pattern for the paths that its log says it skipped."""
+    checks_every_file: tuple[str, ...] = ()
+    """The families in which its default rules pass or fail on each file that it can parse."""
+    fails: str | None = None
+    """A pattern for a line of its log that makes the whole scan void, whatever its exit code."""
+    environment: dict[str, str] = {}
+    database_folders: tuple[str, ...] = ()
+    """The folders in {scratch} where it looks for the user's `database`."""
+
+
+@cache
+def read_recipe(path: Path) -> Recipe:
+    return validate(Recipe, tomllib.loads(read_text(path)), str(path))
