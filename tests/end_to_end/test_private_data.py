@@ -48,7 +48,7 @@ def team(tmp_path, monkeypatch):
 def test_no_word_of_a_private_dataset_is_shared_on_any_track(team, tmp_path):
     finding = {"id": WORD, "severity": "high", "title": f"{WORD}0"}
     audits = [{"contest": f"{WORD}{n}", "findings": [finding]} for n in range(12)]
-    systems = dict.fromkeys(tracks.TRACKS, {"kind": "mock"})
+    systems = {track: {"kind": "mock"} for track in tracks.TRACKS}
     systems["contest"] = {"kind": "findings", "path": jsonl("data/systems/a.jsonl", audits)}
     credits = dict.fromkeys(("origin", "licence", "labelled_by", "tuned_tool"), WORD)
 

@@ -1,5 +1,6 @@
 import socket
 
+from secgauge.tracks import TRACKS
 from tests.support import prevention
 from tests.support.cli import ask, run, secgauge
 from tests.support.files import advisories, jsonl, write
@@ -54,7 +55,7 @@ def test_a_baseline_that_cannot_work_stops_a_run_before_it_pays(server):
 
 
 def test_a_stage_checks_the_whole_workspace_before_it_pays(server, tmp_path):
-    write("params.yaml", "{advisory: {}, scanner: {}, prevention: {}, contest: {}, pairs: {}}")
+    write("params.yaml", "".join(f"{track}:\n  gates: []\n" for track in TRACKS))
     workspace = Workspace(tmp_path)
 
     def predict(gate=None, **pairs):

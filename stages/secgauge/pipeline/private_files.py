@@ -67,7 +67,7 @@ def pushed_outputs(paths: Collection[Path]) -> Iterator[tuple[Path, Path, int]]:
 def _overlap(one: Path, other: Path) -> bool:
     """Whether one lies in the other, as written or with links followed."""
     spellings = [
-        (Path(os.path.abspath(one)), Path(os.path.abspath(other))),
+        (one.absolute(), other.absolute()),
         (one.resolve(), other.resolve()),
     ]
     return any(a.is_relative_to(b) or b.is_relative_to(a) for a, b in spellings)
