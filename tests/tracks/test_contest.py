@@ -108,7 +108,7 @@ def test_labels_for_other_findings_are_refused():
     contests, audits = [contest("c", "a")], [audit("c", "a")]
     done = score(contests, audits, judge=labels("c", a={"z": "exact"}))
     assert "labels.jsonl, line 1, match 1: this system has no finding 'z'" in done.error()
-    assert "labels none" in score(contests, audits, judge=labels("other", a={})).error()
+    assert "no dataset has a case" in score(contests, audits, judge=labels("other", a={})).error()
     assert (
         "did you mean 'exact'"
         in score(contests, audits, judge=labels("c", a={"a": "exakt"})).error()
