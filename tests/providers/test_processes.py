@@ -149,4 +149,5 @@ def test_claude_cli_is_isolated_and_gets_the_prompt_on_a_closed_input():
 )
 def test_claude_cli_is_believed_only_when_isolated_and_successful(printed, code, words):
     assert words in stand_in(*printed).error(code)
-    assert not snapshot("out", ".secgauge")
+    assert not snapshot("out")
+    assert not list(Path(".secgauge").rglob("*.jsonl"))

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+import subprocess
 import threading
 from contextlib import chdir
 from functools import partial
@@ -15,7 +16,15 @@ from tests.support.cli import arguments, ask, run, secgauge
 from tests.support.contests import hosted, repository
 from tests.support.files import advisories, jsonl, write
 
-AUDITOR = "auditor:python -c \"import os; open(os.environ['RUNS'], 'a').write('.'); print('[]')\""
+AUDITOR = "auditor:python agent.py"
+AGENT = """
+import pathlib
+with open({runs!r}, "a") as log:
+    log.write(".")
+report = pathlib.Path(".vigilo/findings/high/logic/a.md")
+report.parent.mkdir(parents=True)
+report.write_text("# bug a")
+"""
 
 
 def workspace(remote):
@@ -106,10 +115,19 @@ def test_a_remote_that_cannot_be_listed_gives_what_the_lock_names(server, web):
     assert (ask(server, advisories(3)).code, len(server.calls)) == (0, 3)
 
 
-def test_an_audit_is_estimated_and_is_found_once_pushed(server, monkeypatch):
+def test_two_runs_at_once_audit_a_contest_once():
+    runs = Path(write("runs", "")).absolute()
+    write("agent.py", AGENT.format(runs=str(runs)) + "import time; time.sleep(2)")
+    data = jsonl("c.jsonl", [hosted("c", "ab", "repo", repository("repo", {"A.sol": "code"}))])
+    words = ["secgauge", "run", *arguments("contest", data, AUDITOR), "--out"]
+    both = [subprocess.Popen([*words, out], stdout=subprocess.DEVNULL) for out in ("one", "two")]
+    assert ([each.wait(120) for each in both], runs.read_text()) == ([0, 0], ".")
+
+
+def test_an_audit_is_estimated_and_is_found_once_pushed(server):
     workspace("../remote")
     runs = Path(write("runs", "")).absolute()
-    monkeypatch.setenv("RUNS", str(runs))
+    write("agent.py", AGENT.format(runs=str(runs)))
     data = jsonl("c.jsonl", [hosted("c", "ab", "repo", repository("repo", {"A.sol": "code"}))])
     words = arguments("contest", data, AUDITOR, judge="openai:j", judge__base_url=server.url)
     table = secgauge("estimate", *words).stdout.replace(" ", "")
@@ -117,5 +135,9 @@ def test_an_audit_is_estimated_and_is_found_once_pushed(server, monkeypatch):
     assert "|judge|0|unknown|" in table
     assert run("contest", data, AUDITOR).code == 0
     push_last_run()
-    assert "|predict|1|0|" in secgauge("estimate", *words).stdout.replace(" ", "")
+    table = secgauge("estimate", *words).stdout.replace(" ", "")
+    assert "|predict|1|0|" in table
+    # Two truths and three votes, each of which may be tried three times.
+    assert "|judge|0|6|" in table
+    assert "judge:atmost18calls" in table
     assert (run("contest", data, AUDITOR).code, runs.read_text()) == (0, ".")
