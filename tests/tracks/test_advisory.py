@@ -33,8 +33,8 @@ def test_metrics_agree_with_scikit_learn_and_with_arithmetic(server):
     expected = {
         "triage_cost": cost / 60,
         "severity_accuracy": sum(t == g for t, g in valid) / 60,
-        "under_triage_rate": sum(g < t for t, g in valid) / 60,
-        "over_triage_rate": sum(g > t for t, g in valid) / 60,
+        "under_triage_rate": sum(t > (g or 0) for t, g in pairs) / 60,
+        "over_triage_rate": sum(t < (3 if g is None else g) for t, g in pairs) / 60,
         "missed_criticals": sum(t == 3 != g for t, g in pairs),
         "high_as_low": pairs.count((2, 0)),
         "unparsable": 60 - len(valid),

@@ -135,12 +135,12 @@ def test_a_model_is_scored_like_a_scanner_and_its_words_reach_no_report(server):
         case("ID-2", "sudo", text="BROKEN"),
     ]
     done = run("scanner", jsonl("d.jsonl", cases), "openai:m", base_url=server.url, concurrency=1)
-    assert done.pick(*COUNTS, "unparsable", "recall_max") == [1, 0, 1, 0, 1, 1, 1]
+    assert done.pick(*COUNTS, "unparsable", "recall_max") == [1, 1, 1, 0, 1, 1, 1]
     assert "2: RUN sudo b\n</file>" in server.calls[0].prompt
     assert "ID-1" not in server.calls[0].prompt
     assert "hush" not in (done.stdout + done.table("grades").write_json()).lower()
     replayed = run("scanner", "d.jsonl", "recorded:out/responses.jsonl")
-    assert replayed.pick(*COUNTS) == [1, 0, 1, 0, 1]
+    assert replayed.pick(*COUNTS) == [1, 1, 1, 0, 1]
     assert "responses.jsonl" in {path.name for path in snapshot("out")}
 
 

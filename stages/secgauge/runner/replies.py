@@ -12,6 +12,8 @@ _QUOTE = "[\"'\u201c\u201d]"
 # The start of an object, valid or not: a brace before a key or a comment, or a lost first brace.
 _OPENING = re.compile(rf'\{{(?=\s*+(?:\\?{_QUOTE}|\w++\s*+:|/[/*]|#))|\A(?="\w++":)')
 _STRING_OR_BRACE = re.compile(r'"(?:[^"\\]|\\.)*+"?|\\.|[{}]', re.DOTALL)
+# What follows an object that a stray quote or brace has ended early.
+_GOES_ON = re.compile(r'"|\s*+,\s*+"')
 _DECODER = json.JSONDecoder(strict=False)
 _STATUS = {
     Stop.TRUNCATED: Status.TRUNCATED,
@@ -52,6 +54,8 @@ def _own_object(text: str, keys: Collection[str]) -> Json | None:
             if found is not None and value != found:
                 return None
             found = value
+        elif _GOES_ON.match(text, end):
+            broken.append(source)
     if broken and _names_a_key("".join([*broken, text[end:]]), keys):
         return None
     return found

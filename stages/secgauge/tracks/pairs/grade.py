@@ -102,7 +102,6 @@ def grade(evidence: Evidence, settings: PairsSettings) -> pl.DataFrame:
         .with_columns(
             positive=pl.when(side="before").then("before_label").otherwise("after_label"),
             alert=pl.when(answered).then("alert"),
-            score=pl.when(answered).then("score"),
         )
         .with_columns(
             outcome=_named(positive, flagged, *OUTCOMES),

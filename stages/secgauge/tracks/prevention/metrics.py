@@ -98,7 +98,9 @@ def metrics(settings: PreventionSettings, cases: pl.DataFrame) -> list[Metric]:
 
 def marks(values: Mapping[str, Any], grades: pl.DataFrame) -> Iterator[str]:
     """What a reader must know before believing a tier's lift."""
-    tiers = grades.group_by("tier").agg(pl.col(*_SIDE_EFFECTS).mean())
+    # A refusal can be a false positive too, but has a mark of its own.
+    alarms = pl.col("false_positive").cast(pl.Int8) * ~pl.col("refusal").fill_null(False)
+    tiers = grades.group_by("tier").agg(alarms.mean(), pl.col("refusal").mean())
     rates = {row["tier"]: row for row in tiers.to_dicts()}
     for tier, own in rates.items():
         for column, words in _SIDE_EFFECTS.items():
