@@ -106,7 +106,7 @@ def test_a_dataset_comes_and_goes_without_a_trace(workspace):
 
 def test_a_tracks_code_reruns_that_track(workspace):
     with (workspace / "stages/secgauge/tracks/advisory/grade.py").open("a") as file:
-        file.write("# changed\n")
+        file.write("CHANGED = True\n")
     predicted = {"predict-advisory@keywords", "predict-advisory@smollm2"}
     assert workspace.repro() == {"prepare-advisory@starter", "score-advisory"} | predicted
 

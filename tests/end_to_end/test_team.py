@@ -109,7 +109,7 @@ def test_an_upgrade_reruns_its_stages_and_pays_for_nothing(server, tmp_path):
     team.commit()
     metrics = snapshot(team / "metrics")
     with (old / "stages/secgauge/tracks/advisory/grade.py").open("a") as file:
-        file.write("# A later release.\n")
+        file.write("LATER_RELEASE = True\n")
     shutil.rmtree(team / ".secgauge")
     printed = team.call("dvc", "repro")
     assert "Running stage 'predict-advisory@one'" in printed

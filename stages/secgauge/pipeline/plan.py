@@ -10,21 +10,63 @@ import shutil
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from secgauge import tracks
-from secgauge.core.digest import digest, digest_path
+from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput
 from secgauge.core.files import json_bytes, replace_folder
 from secgauge.core.settings import Kind
 from secgauge.pipeline import installed, layout, lock
+from secgauge.pipeline.code_digests import file_digests
 from secgauge.pipeline.layout import Outs
 from secgauge.pipeline.params import PARAMS, load_params
 from secgauge.pipeline.private_files import refuse_shared
 from secgauge.tracks.settings import TrackSettings
 
-# These parts of the package have no say in a result.
-_UNFINGERPRINTED = ("tracks", "workspace", "api.py", "__pycache__", ".DS_Store")
+# All code counts towards a fingerprint unless it is listed here, so a new module is safe.
+# No stage but `report`, which depends on the whole package, takes its result from these:
+_IN_NO_RESULT = (
+    "api.py",
+    "cli",
+    "mining",
+    "workspace",
+    "pipeline/calibration.py",
+    "pipeline/checkup.py",
+    "pipeline/diffing.py",
+    "pipeline/drift.py",
+    "pipeline/dvc_diffs.py",
+    "pipeline/estimates.py",
+    "pipeline/freshness.py",
+    "pipeline/gates.py",
+    "pipeline/oneoff.py",
+    "pipeline/report.py",
+    "pipeline/results.py",
+    "pipeline/revisions.py",
+    "report/assets",
+    "report/browser.py",
+    "report/html.py",
+    "report/plots.py",
+)
+# These shape scores and the tables stored with them, but no case, prediction or verdict:
+_ONLY_IN_SCORES = (
+    "compare",
+    "report",
+    "pipeline/boards.py",
+    "pipeline/comparing.py",
+    "pipeline/measuring.py",
+    "pipeline/private_words.py",
+    "pipeline/scoring.py",
+)
+_CODE_CACHE = layout.OUT / "code-digests.json"
+
+
+class _Code(NamedTuple):
+    """The digests of one track's code."""
+
+    before_score: str
+    score: str
+
 
 log = logging.getLogger(__name__)
 
@@ -61,11 +103,8 @@ def _stages(track: str, settings: TrackSettings) -> Iterator[str]:
         yield from (lock.stage_name(verb, track, name) for name in members)
 
 
-def _fingerprints(settings: TrackSettings, code: str) -> dict[str, bytes]:
-    plans: dict[str, Any] = {
-        "score": settings.scoring()
-        | {"stored": settings.measuring(), "baseline": settings.baseline}
-    }
+def _fingerprints(settings: TrackSettings, code: _Code) -> dict[str, bytes]:
+    plans: dict[str, Any] = {}
     for name, dataset in settings.datasets.items():
         # A plan is pushed, and `only` may name a private dataset's cases.
         own = dataset.fingerprint()
@@ -75,21 +114,43 @@ def _fingerprints(settings: TrackSettings, code: str) -> dict[str, bytes]:
         plans[f"predict/{name}"] = settings.predicting(system) | datasets
         if settings.judge_kinds:
             plans[f"judge/{name}"] = settings.judging(system)
-    return {f"{name}.json": json_bytes(each | {"code": code}) for name, each in plans.items()}
-
-
-def _code_digests() -> dict[str, str]:
-    """For each track: the whole package but the other tracks, and the libraries that shape data."""
-    package = installed.PACKAGE
-    parts = [*package.iterdir(), *(package / "tracks").iterdir()]
-    digests = {
-        part.relative_to(package).as_posix(): digest_path(part)
-        for part in parts
-        if part.name not in _UNFINGERPRINTED
+    plans = {name: each | {"code": code.before_score} for name, each in plans.items()}
+    plans["score"] = settings.scoring() | {
+        "stored": settings.measuring(),
+        "baseline": settings.baseline,
+        "code": code.score,
     }
-    own = {track: digests.pop(f"tracks/{track}") for track in tracks.TRACKS}
+    return {f"{name}.json": json_bytes(each) for name, each in plans.items()}
+
+
+def _code_digests() -> dict[str, _Code]:
+    """For each track: the code that can change its results, and the libraries that shape data."""
+    files = dict(_code_files(installed.PACKAGE))
+    digests = file_digests(files.values(), _CODE_CACHE)
     libraries = [version(name) for name in installed.LIBRARIES]
-    return {track: digest([own[track], digests, libraries]) for track in tracks.TRACKS}
+
+    def digest_without(*parts: str) -> str:
+        folders = tuple(f"{part}/" for part in parts)
+        kept = [name for name in files if not f"{name}/".startswith(folders)]
+        return digest([{name: digests[files[name]] for name in kept}, libraries])
+
+    code = {}
+    for track in tracks.TRACKS:
+        others = [f"tracks/{other}" for other in tracks.TRACKS if other != track]
+        code[track] = _Code(digest_without(*others, *_ONLY_IN_SCORES), digest_without(*others))
+    return code
+
+
+def _code_files(folder: Path, prefix: str = "") -> Iterator[tuple[str, Path]]:
+    """The files that can change a result, each with its name inside the package."""
+    for path in folder.iterdir():
+        name = prefix + path.name
+        if name in _IN_NO_RESULT or path.name == "__pycache__" or path.name.startswith("."):
+            continue
+        if path.is_dir():
+            yield from _code_files(path, f"{name}/")
+        else:
+            yield name, path
 
 
 def check_visible(track: str, settings: TrackSettings) -> None:
