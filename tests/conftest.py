@@ -7,12 +7,17 @@ from hypothesis import settings
 
 from tests.support.files import ROOT
 from tests.support.server import Server
+from tests.support.workspace import Workspace
 
 settings.register_profile("quick", derandomize=True, deadline=None, database=None, max_examples=80)
 settings.load_profile("quick")
 
 DATASETS = Path(os.environ.get("SECGAUGE_DATASETS", ROOT.parent / "shared/datasets")).resolve()
 FOREIGN = ("OPENAI_", "ANTHROPIC_", "OLLAMA_", "CLAUDE", "DVC_", "GIT_", "SECGAUGE_")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--write-goldens", action="store_true", help="Write tests/released/goldens.")
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -43,6 +48,21 @@ def own_folder(tmp_path, monkeypatch):
 def server():
     with Server() as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def reproduced(tmp_path_factory):
+    """A fresh clone, after its first `dvc repro`."""
+    origin = Workspace.unpacked(tmp_path_factory.mktemp("origin"))
+    origin.commit()
+    clone = origin.clone(tmp_path_factory.mktemp("clone"))
+    clone.first_run = clone.repro()
+    return clone
+
+
+@pytest.fixture
+def workspace(reproduced, tmp_path):
+    return reproduced.copy(tmp_path / "work space")
 
 
 @pytest.fixture
