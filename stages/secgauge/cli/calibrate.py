@@ -27,11 +27,12 @@ def calibrate(labels: Path, as_json: bool, **options: Any) -> None:
     settings = one_off_settings(**options | {"system": options["system"] or "mock"})
 
     from secgauge.cli.progress import watch
-    from secgauge.pipeline import calibration
+    from secgauge.pipeline import oneoff
     from secgauge.pipeline.earlier_answers import runner_here
+    from secgauge.pipeline.evaluation import Evaluation
 
     track, runner = tracks.load(options["track"]), runner_here(title="judge", watch=watch)
-    values = calibration.calibrate(track, settings, labels, bool(options["system"]), runner)
+    values = oneoff.calibrate(Evaluation(track, settings, runner), labels, bool(options["system"]))
     if as_json:
         click.echo(json_bytes(values), nl=False)
         return

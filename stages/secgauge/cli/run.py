@@ -32,7 +32,8 @@ def run(out: Path, **options: Any) -> None:
         from secgauge.cli.progress import watch
         from secgauge.pipeline import oneoff
         from secgauge.pipeline.earlier_answers import runner_here
+        from secgauge.pipeline.evaluation import Evaluation
 
         runner = runner_here(title=options["track"], watch=watch)
-        board = oneoff.run(tracks.load(options["track"]), settings, runner, out)
+        board = oneoff.run(Evaluation(tracks.load(options["track"]), settings, runner), out)
     click.echo(board.markdown())

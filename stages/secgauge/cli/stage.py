@@ -1,7 +1,6 @@
 """`secgauge stage`, the commands of dvc.yaml."""
 
 import os
-from typing import TYPE_CHECKING
 
 import click
 
@@ -10,9 +9,7 @@ from secgauge.cli.narration import narrated
 from secgauge.cli.startup import load_numpy
 from secgauge.core.errors import BadInput
 
-if TYPE_CHECKING:
-    from secgauge.pipeline.stages import Stages
-
+_VERBS = ("prepare", "predict", "judge", "score")
 _track = click.argument("track", type=click.Choice(tracks.TRACKS))
 _pay_again = click.option(
     "--pay-again",
@@ -22,17 +19,27 @@ _pay_again = click.option(
 )
 
 
-def _stages(track: str, pay_again: bool = False) -> "Stages":
+def _run(verb: str, track: str, name: str = "", pay_again: bool = False) -> None:
     load_numpy()
 
     from secgauge.cli.progress import watch
+    from secgauge.pipeline import stages
     from secgauge.pipeline.earlier_answers import runner_here
-    from secgauge.pipeline.stages import Stages
+    from secgauge.pipeline.evaluation import Evaluation
+    from secgauge.pipeline.params import load_params
 
     forbid = None
     if os.environ.get("SECGAUGE_NO_CALLS"):
         forbid = BadInput("some answers are not stored, and a check buys none; run `dvc repro`")
-    return Stages(track, runner_here(pay_again, watch=watch, forbid=forbid), pay_again)
+    runner = runner_here(pay_again, watch=watch, forbid=forbid)
+    earlier = _VERBS[: _VERBS.index(verb)]
+    evaluation = Evaluation(tracks.load(track), load_params([track])[track], runner, earlier)
+    if verb == "prepare":
+        stages.prepare(evaluation, name)
+    elif verb == "score":
+        stages.score(evaluation)
+    else:
+        stages.answer(evaluation, verb, name, pay_again)
 
 
 @click.group()
@@ -61,7 +68,7 @@ def plan() -> None:
 @click.argument("dataset")
 def prepare(track: str, dataset: str) -> None:
     """Turn a raw dataset into cases."""
-    _stages(track).prepare(dataset)
+    _run("prepare", track, dataset)
 
 
 @stage.command()
@@ -71,7 +78,7 @@ def prepare(track: str, dataset: str) -> None:
 @narrated
 def predict(track: str, system: str, pay_again: bool) -> None:
     """Get a system's answers."""
-    _stages(track, pay_again).predict(system)
+    _run("predict", track, system, pay_again)
 
 
 @stage.command()
@@ -81,7 +88,7 @@ def predict(track: str, system: str, pay_again: bool) -> None:
 @narrated
 def judge(track: str, system: str, pay_again: bool) -> None:
     """Get the judge's verdicts on a system's answers."""
-    _stages(track, pay_again).judge(system)
+    _run("judge", track, system, pay_again)
 
 
 @stage.command()
@@ -93,7 +100,7 @@ def score(track: str) -> None:
     if layout.is_unused(track):
         layout.write_score(track, {}, {}, {})
     else:
-        _stages(track).score()
+        _run("score", track)
 
 
 @stage.command()

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cache
 
 from secgauge import tracks
-from secgauge.core.tables import Table
-from secgauge.pipeline import lock, steps
+from secgauge.pipeline import lock
 from secgauge.pipeline.earlier_answers import is_paid, runner_here
+from secgauge.pipeline.evaluation import Evaluation
 from secgauge.runner.estimate import Estimate, Tally, estimate
-from secgauge.runner.session import Runner
 from secgauge.tracks.settings import TrackSettings
 
 
@@ -17,18 +15,11 @@ def estimates(params: Mapping[str, TrackSettings], locked: bool) -> Iterator[tup
     """`locked` says whether the responses that dvc.lock points to count as stored."""
     runner = runner_here()
     for track, settings in params.items():
-        yield from _of_track(track, settings, locked, runner)
+        yield from _of_track(Evaluation(tracks.load(track), settings, runner), locked)
 
 
-def _of_track(
-    name: str, settings: TrackSettings, locked: bool, runner: Runner
-) -> Iterator[tuple[str, Estimate]]:
-    track = tracks.load(name)
-
-    @cache
-    def cases(dataset: str) -> Table:
-        return steps.prepare(track, settings.datasets[dataset], settings)
-
+def _of_track(evaluation: Evaluation, locked: bool) -> Iterator[tuple[str, Estimate]]:
+    name, settings = evaluation.track.name, evaluation.settings
     for label, system in settings.systems.items():
         kinds = {"predict": system, "judge": settings.judge_of(system)}
         paid = {verb: kind for verb, kind in kinds.items() if kind and is_paid(kind)}
@@ -37,13 +28,12 @@ def _of_track(
         for verb in paid if locked else ():
             lock.adopt_responses(lock.stage_name(verb, name, label))
         tallies: dict[str, list[Tally]] = {"predict": [], "judge": []}
-        dry = {verb: replace(runner, dry=tally) for verb, tally in tallies.items()}
-        for dataset in settings.datasets_of(system):
-            if (taken := steps.claimed(track, system, cases(dataset), settings)) is None:
-                continue
-            predicted = steps.predict(track, system, taken, settings, dry["predict"])
+        own = evaluation.narrowed_to(label)
+        dry = {it: replace(own, runner=replace(own.runner, dry=tallies[it])) for it in tallies}
+        for dataset in evaluation.claimed(label):
+            dry["predict"].predictions(label, dataset)
             if "judge" in paid:
-                steps.judge(track, system, taken, predicted.table, settings, dry["judge"])
+                dry["judge"].verdicts(label, dataset)
         unanswered = "predict" in paid and any(each.missing for each in tallies["predict"])
         for verb, kind in paid.items():
             stage = lock.stage_name(verb, name, label) if locked else verb

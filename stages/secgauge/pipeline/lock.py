@@ -12,6 +12,7 @@ from typing import Any
 from ruamel.yaml import YAML
 
 from secgauge import tracks
+from secgauge.core.errors import BadInput
 from secgauge.core.files import read_text, write_files
 from secgauge.pipeline.layout import BLANK, PRIVATE
 from secgauge.pipeline.params import read_yaml
@@ -74,6 +75,21 @@ def adopt_responses(stage: str) -> set[Path]:
                 else:
                     unreadable.add(path)
     return unreadable
+
+
+def lost_responses(verb: str, track: str, system: str) -> dict[bool, BadInput]:
+    """Adopt a stage's responses. Returns why not to buy again those that are lost, by privacy."""
+    stage = stage_name(verb, track, system)
+    causes = {
+        False: ", but its responses are in neither DVC's cache nor the remote; have them pushed",
+        True: " on private data, whose responses are never pushed and are not here; "
+        f"copy {journal_root()} from whoever ran it",
+    }
+    remedy = "or set SECGAUGE_PAY_AGAIN=1 to buy them again"
+    return {
+        private: BadInput(f"dvc.lock says that {stage} was run{causes[private]}, {remedy}")
+        for private in {path.is_relative_to(PRIVATE) for path in adopt_responses(stage)}
+    }
 
 
 class Locked:

@@ -1,54 +1,55 @@
-"""One system on one dataset without DVC, through the same steps as the stages."""
+"""One system on one dataset without DVC: `secgauge run` and `secgauge calibrate`."""
 
 import json
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
+from secgauge.core.errors import BadInput
 from secgauge.core.files import json_bytes, read_text, write_files
-from secgauge.core.settings import Kind
-from secgauge.core.tables import Table
 from secgauge.pipeline import preflight, steps
-from secgauge.pipeline.boards import Boards
 from secgauge.pipeline.earlier_answers import is_paid
+from secgauge.pipeline.evaluation import Evaluation
 from secgauge.pipeline.layout import BOARD
-from secgauge.pipeline.scoring import Score, Scorer
 from secgauge.report.scoreboard import Scoreboard
 from secgauge.runner.journal import EXPORT_SUFFIX
-from secgauge.runner.session import Runner
-from secgauge.tracks.settings import TrackSettings
-from secgauge.tracks.track import Track
+from secgauge.tracks.measuring import DECIMALS
+from secgauge.tracks.track import Trial
 
 _WRITTEN = ".written.json"
+_IT = "it"
+"""The name that the command line's one dataset and one system have in the settings."""
 
 
-def run(track: Track[Any], settings: TrackSettings, runner: Runner, out: Path) -> Scoreboard:
+def run(evaluation: Evaluation, out: Path) -> Scoreboard:
     """A baseline's files go to a folder of their own in `out`, which `diff` and `show` can open."""
-    (dataset,), system = settings.datasets.values(), settings.systems["it"]
-    cases = steps.claimed(track, system, steps.prepare(track, dataset, settings), settings)
-    if cases is None:
+    track, settings = evaluation.track, evaluation.settings
+    dataset, system = settings.datasets[_IT], settings.systems[_IT]
+    if not evaluation.claimed(_IT):
         raise steps.unclaimed(track, system.kind)
+    evaluation = evaluation.narrowed_to(_IT)
     # Its controls are graded now, so that cases that cannot be scored are never paid for.
-    scorer = Scorer(track, cases, settings)
-    systems = {system.kind if key == "it" else key: each for key, each in settings.systems.items()}
-    runner = preflight.for_run(track, settings, cases, runner, out)
+    evaluation.scorer(_IT)
+    evaluation = replace(evaluation, runner=preflight.for_run(evaluation, out))
     # A system that costs nothing goes first, so that its failure comes before any payment.
-    free_first = sorted(systems, key=lambda name: is_paid(systems[name]))
-    made = {
-        name: _score(track, systems[name], cases, scorer, settings, runner) for name in free_first
-    }
-    scores = {name: score for name, (score, _, _) in made.items()}
-    frames = {name: frame for name, (_, frame, _) in made.items()}
-    boards = Boards(track, settings, dataset.path.name, cases.frame, frames, scores)
-    board = boards.completed(scorer.scoreboard(f"{track.name}: {dataset.path.name}", scores))
+    free_first = sorted(settings.systems, key=lambda name: is_paid(settings.systems[name]))
+    names = {system.kind if name == _IT else name: name for name in free_first}
+    boards, board = evaluation.board(_IT, dataset.path.name, names)
     files: dict[str, bytes] = {"report.md": board.markdown().encode()}
-    for name, (score, _, own) in made.items():
-        own |= score.files | boards.pages(name)
-        own |= {
-            BOARD: boards.stored(board, own=name, private=dataset.private),
-            "metrics.json": json_bytes(score.values),
+    for shown, name in names.items():
+        own: dict[str, bytes | None] = {
+            **boards.scores[shown].files,
+            **boards.pages(shown),
+            "cases.parquet": track.cases.parquet(evaluation.cases(_IT)),
+            BOARD: boards.stored(board, own=shown, private=dataset.private),
+            "metrics.json": json_bytes(boards.scores[shown].values),
         }
+        own["predictions.parquet"], own[EXPORT_SUFFIX] = evaluation.to_store("predict", name, _IT)
+        if track.judging:
+            judged = evaluation.to_store("judge", name, _IT)
+            own["verdicts.parquet"], own[f"judge.{EXPORT_SUFFIX}"] = judged
         folder = f"{name}/" if name == settings.baseline else ""
         files |= {folder + file: content for file, content in own.items() if content}
     earlier = json.loads(read_text(out / _WRITTEN)) if (out / _WRITTEN).exists() else []
@@ -61,24 +62,18 @@ def run(track: Track[Any], settings: TrackSettings, runner: Runner, out: Path) -
     return board
 
 
-def _score(
-    track: Track[Any],
-    system: Kind,
-    cases: Table,
-    scorer: Scorer,
-    settings: TrackSettings,
-    runner: Runner,
-) -> tuple[Score, pl.DataFrame, dict[str, bytes | None]]:
-    predicted = steps.predict(track, system, cases, settings, runner)
-    files = {
-        "cases.parquet": track.cases.parquet(cases),
-        "predictions.parquet": track.predictions.parquet(predicted.table),
-        EXPORT_SUFFIX: predicted.responses,
-    }
-    verdicts = None
-    if track.judging:
-        judged = steps.judge(track, system, cases, predicted.table, settings, runner)
-        verdicts = judged.table
-        files["verdicts.parquet"] = track.judging.verdicts.parquet(verdicts)
-        files[f"judge.{EXPORT_SUFFIX}"] = judged.responses
-    return scorer.score(predicted.table, verdicts), predicted.table.frame, files
+def calibrate(evaluation: Evaluation, labels: Path, named: bool) -> Mapping[str, float | None]:
+    """Try a judge on labelled answers. `named` says whether the user named their system."""
+    track, settings = evaluation.track, evaluation.settings
+    if track.judging is None:
+        raise BadInput(f"the {track.name} track has no judge to calibrate; choose another")
+
+    def predictions() -> pl.DataFrame:
+        if not named:
+            raise BadInput("--system: missing; name the system whose answers were labelled")
+        return evaluation.predictions(_IT, _IT).table.frame
+
+    trial = Trial(evaluation.cases(_IT).frame, labels, predictions)
+    judge = settings.judge_of(settings.systems[_IT])
+    values = track.judging.calibrate(judge, trial, settings, evaluation.runner)
+    return {key: value and round(value, DECIMALS) for key, value in values.items()}

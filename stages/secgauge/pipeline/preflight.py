@@ -20,6 +20,7 @@ from secgauge.core.status import Status
 from secgauge.core.tables import Table
 from secgauge.pipeline import layout, steps
 from secgauge.pipeline.earlier_answers import is_paid
+from secgauge.pipeline.evaluation import Evaluation
 from secgauge.pipeline.params import PARAMS, load_params
 from secgauge.pipeline.scoring import Scorer
 from secgauge.providers.http import key_for
@@ -33,16 +34,16 @@ from secgauge.tracks.track import Evidence, Track
 _CONNECT_SECONDS = 10
 
 
-def for_run(
-    track: Track[Any], settings: TrackSettings, cases: Table, runner: Runner, out: Path
-) -> Runner:
+def for_run(evaluation: Evaluation, out: Path) -> Runner:
     """Check a `secgauge run`. Returns a runner that raises any problem in place of a paid call."""
+    track, settings, runner = evaluation.track, evaluation.settings, evaluation.runner
+    (cases,) = map(evaluation.cases, settings.datasets)
     _check_writable(out, "--out: ")
     systems = list(settings.systems.values())
     judges = [settings.judge_of(system) for system in systems]
 
     def check() -> None:
-        _check_track(track, settings, dict.fromkeys(settings.datasets, cases), runner)
+        _check_track(evaluation)
         if settings.baseline and is_paid(baseline := settings.systems[settings.baseline]):
             _check_baseline(track, baseline, cases, settings, runner)
         for system, judge in zip(systems, judges, strict=True):
@@ -60,12 +61,7 @@ def for_stage(track_name: str, verb: str, system_name: str, runner: Runner) -> R
         for name, settings in params.items():
             # A clone may lack a dataset, and still run the other tracks.
             if settings.systems and all(each.path.exists() for each in settings.datasets.values()):
-                track = tracks.load(name)
-                cases = {
-                    key: steps.prepare(track, dataset, settings)
-                    for key, dataset in settings.datasets.items()
-                }
-                _check_track(track, settings, cases, runner)
+                _check_track(Evaluation(tracks.load(name), settings, runner))
         own = params[track_name]
         for outs in (
             layout.Outs.of(verb, track_name, system_name),
@@ -98,17 +94,12 @@ def _check_writable(folder: Path, option: str = "") -> None:
         raise BadInput(f"{option}{nearest} is not a folder that can be written to; {remedy}")
 
 
-def _check_track(
-    track: Track[Any], settings: TrackSettings, cases: Mapping[str, Table], runner: Runner
-) -> None:
+def _check_track(evaluation: Evaluation) -> None:
     """What the judge and score steps would refuse, whatever the systems answer."""
-    track.check_together({name: cases[name].frame for name in sorted(cases)}, settings)
+    track, settings, runner = evaluation.track, evaluation.settings, evaluation.runner
+    evaluation.check_together()
     for name, system in settings.systems.items():
-        scored = {
-            dataset: taken
-            for dataset in settings.datasets_of(system)
-            if (taken := steps.claimed(track, system, cases[dataset], settings))
-        }
+        scored = evaluation.claimed(name)
         _check_gates(track, settings, name, scored)
         if track.judging:
             for table in scored.values():
