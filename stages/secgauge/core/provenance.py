@@ -88,6 +88,10 @@ class Provenance:
         """As a Parquet file's metadata holds it."""
         return {key: it for key, it in vars(self).items() if it is not None or key == "cost_usd"}
 
+    @classmethod
+    def read(cls, stored: Mapping[str, Any]) -> Self:
+        return replace(cls(**stored), marks=tuple(map(Mark, stored["marks"])))
+
 
 def total_cost(costs: Iterable[float | None]) -> float | None:
     """None if any of them is unknown."""

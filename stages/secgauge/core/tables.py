@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import polars as pl
 import pyarrow as pa
@@ -40,6 +40,10 @@ class Output:
     @property
     def table(self) -> Table:
         return Table(self.frame, self.provenance.stored())
+
+    @classmethod
+    def read(cls, table: Table) -> Self:
+        return cls(table.frame, Provenance.read(table.about))
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,6 @@ _IN_NO_RESULT = (
     "cli",
     "mining",
     "workspace",
-    "pipeline/calibration.py",
     "pipeline/checkup.py",
     "pipeline/diffing.py",
     "pipeline/drift.py",
@@ -53,10 +52,9 @@ _ONLY_IN_SCORES = (
     "compare",
     "report",
     "pipeline/boards.py",
-    "pipeline/comparing.py",
-    "pipeline/measuring.py",
     "pipeline/private_words.py",
     "pipeline/scoring.py",
+    "tracks/measuring.py",
 )
 _CODE_CACHE = layout.OUT / "code-digests.json"
 

@@ -8,9 +8,9 @@ import polars as pl
 
 from secgauge.core.digest import digest, digest_bytes, short
 from secgauge.core.errors import BadInput
-from secgauge.core.provenance import Mark, Signature, read_marks
+from secgauge.core.provenance import Mark, Provenance, Signature, read_marks
 from secgauge.core.status import CUT_SHORT, UNKNOWN, Status
-from secgauge.core.tables import Table
+from secgauge.core.tables import Output, Table
 from secgauge.pipeline.private_words import shareable_tables
 from secgauge.report.scoreboard import Entry, Scoreboard
 from secgauge.tracks.measuring import BREAKDOWN, ENDS, Measured, flatten
@@ -50,20 +50,20 @@ class Scorer:
             f"control.{name}": graded[name] for name in graded if track.compares_controls
         }
 
-    def score(self, predictions: Table, verdicts: Table | None) -> Score:
+    def score(self, predictions: Output, verdicts: Output | None) -> Score:
         track = self._track
         self._check_fit(predictions)
         evidence = Evidence(
             self._cases.frame,
             predictions.frame,
             verdicts.frame if verdicts else None,
-            about=predictions.about,
+            provenance=predictions.provenance,
         )
         grades = track.grade(evidence, self._settings).sort(track.grades.key)
         measured = Measured(track, grades, self._settings)
         overall = measured.overall(self._metrics)
-        rates, system = flatten(overall), predictions.about
-        values = self._values(grades, rates, system, verdicts.about if verdicts else None)
+        rates, system = flatten(overall), predictions.provenance
+        values = self._values(grades, rates, system, verdicts.provenance if verdicts else None)
         values["beats_controls"] = self._beats_controls(values[track.primary])
         about = {"signature": values["signature"]}
         breakdown = BREAKDOWN.frame(overall + measured.sliced(self._headline))
@@ -71,7 +71,7 @@ class Scorer:
             "grades.parquet": track.grades.parquet(Table(grades, about)),
             "breakdown.parquet": BREAKDOWN.parquet(Table(breakdown, about)),
         }
-        return Score(values, self._committed(values), grades, files, system.get("recorded_with"))
+        return Score(values, self._committed(values), grades, files, system.recorded_with)
 
     def scoreboard(self, title: str, scores: Mapping[str, Score]) -> Scoreboard:
         track = self._track
@@ -101,22 +101,22 @@ class Scorer:
             comparisons=tables,
         )
 
-    def _check_fit(self, predictions: Table) -> None:
+    def _check_fit(self, predictions: Output) -> None:
         key = self._track.inputs[0]
         if set(predictions.frame[key]) != set(self._cases.frame[key]):
             raise BadInput("the predictions are for other cases than these; run `dvc repro`")
 
     def _control(self, name: str, grades: pl.DataFrame) -> Values:
         rates = flatten(Measured(self._track, grades, self._settings).overall(self._headline))
-        about = {"version": name, "cost_usd": 0.0, "marks": [Mark.CONTROL]}
-        return self._committed(self._values(grades, rates, about, None))
+        control = Provenance(name, marks=(Mark.CONTROL,))
+        return self._committed(self._values(grades, rates, control, None))
 
     def _values(
         self,
         grades: pl.DataFrame,
         rates: Values,
-        system: Mapping[str, Any],
-        judge: Mapping[str, Any] | None,
+        system: Provenance,
+        judge: Provenance | None,
     ) -> Values:
         faulty = grades.filter(pl.col("status") != Status.OK.value).select("status", "case_id")
 
@@ -127,15 +127,15 @@ class Scorer:
 
         cases = self._cases.frame
         faults = {status.value: cases_with(status) for status in _FAULTS}
-        names = [*self._cases.about["marks"], *system["marks"], *(judge["marks"] if judge else ())]
+        names = [*self._cases.about["marks"], *system.marks, *(judge.marks if judge else ())]
         names += self._track.marks({} if Mark.CONTROL in names else rates, grades)
         if any(faults[status] for status in (*UNKNOWN, *CUT_SHORT)):
             names.append(Mark.INCOMPLETE)
         marks = read_marks(names)
         answered = len(cases) - cases_with(*set(_FAULTS) - {Status.UNGRADED})
-        costs = {"cost_usd": system["cost_usd"]}
+        costs = {"cost_usd": system.cost_usd}
         if judge:
-            costs["judge_cost_usd"] = judge["cost_usd"]
+            costs["judge_cost_usd"] = judge.cost_usd
         return {
             "cases": len(cases),
             "clusters": cases["cluster"].n_unique(),
@@ -145,17 +145,17 @@ class Scorer:
             **{key: None if cost is None else round(cost, 9) for key, cost in costs.items()},
             "ranked": answered > 0 and not any(mark.unranks for mark in marks),
             "marks": ",".join(map(str, marks)) or None,
-            "signature": str(self._signature(system, judge or {})),
+            "signature": str(self._signature(system, judge)),
         }
 
-    def _signature(self, system: Mapping[str, Any], judge: Mapping[str, Any]) -> Signature:
+    def _signature(self, system: Provenance, judge: Provenance | None) -> Signature:
         floors = self._settings.scoring()
         return Signature(
             data=self._data,
-            system=system["version"],
-            prompt=system.get("prompt"),
-            judge=judge.get("version"),
-            reviews=judge.get("reviews"),
+            system=system.version,
+            prompt=system.prompt,
+            judge=judge.version if judge else None,
+            reviews=judge.reviews if judge else None,
             floors=short(digest(floors)) if floors else None,
         )
 

@@ -9,6 +9,7 @@ import polars as pl
 
 from secgauge.core.charts import Chart
 from secgauge.core.markdown import Grid
+from secgauge.core.provenance import Provenance
 from secgauge.core.records import Placed
 from secgauge.core.tables import Row, Schema
 from secgauge.judge.hearing import Hearing
@@ -27,8 +28,8 @@ class Evidence:
     cases: pl.DataFrame
     predictions: pl.DataFrame
     verdicts: pl.DataFrame | None = None
-    about: Mapping[str, Any] | None = None
-    """What the predict step recorded about the predictions, when a system is being scored."""
+    provenance: Provenance | None = None
+    """What made the predictions, when a system is being scored."""
 
 
 @dataclass(frozen=True)

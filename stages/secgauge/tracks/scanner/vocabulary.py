@@ -20,9 +20,9 @@ def check_vocabulary(evidence: Evidence, settings: ScannerSettings) -> None:
     labelled kind, or a kind from the same list: CWE, or the family's `kinds`. A tool that we run
     only gets a warning, because a change that broke its rules must show as a bad score.
     """
-    if evidence.about is None:
+    if evidence.provenance is None:
         return
-    cases, report = evidence.cases, evidence.about.get("report")
+    cases, report = evidence.cases, evidence.provenance.report
     findings = [each for row in evidence.predictions["findings"].to_list() for each in row]
     labelled = {plain_kind(kind) for scope in cases["scope"].to_list() for kind in scope}
     labelled |= {plain_kind(it["kind"]) for row in cases["expected"].to_list() for it in row}
