@@ -198,6 +198,6 @@ class Executor:
         for path in job.written():
             check_size(f"what {job.tool.program} wrote", path.stat().st_size)
             text = path.read_bytes().decode(errors="surrogateescape")
-            path.write_bytes(portable(log.redact(text)).encode(errors="surrogateescape"))
+            path.write_bytes(log.redact(portable(text)).encode(errors="surrogateescape"))
         printed = portable(output.text()) if job.prints_report else ""
         return Outcome(exit_code, printed, portable(log.text()), log.is_whole)

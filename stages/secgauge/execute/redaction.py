@@ -21,7 +21,7 @@ _PATHS = re.compile(r"(~?/[\w.@+ -]+)+/?(:.*)?")
 
 def _secrets(name: str, value: str) -> Iterator[str]:
     """The whole value if it is a secret, and the parts of it that would give it away."""
-    named = _SECRET_NAME.search(name)
+    named = name != "PWD" and _SECRET_NAME.search(name)
     # A key in Base64 may start with a slash, too.
     if _PATHS.fullmatch(value) and not (named and _RANDOM.search(value)):
         return
