@@ -7,12 +7,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from secgauge.tracks.contest.labels import read_labels
 from sklearn.metrics import cohen_kappa_score
 
 from secgauge import tracks
 from secgauge.cli.options import one_off_settings
-from secgauge.judge.calibration import Compared, agreement
+from secgauge.judge.calibration import agreement
 from secgauge.pipeline import steps
 from secgauge.runner.work import Runner
 from secgauge.tracks.contest.contests import audited_contests
@@ -27,16 +26,17 @@ settings = one_off_settings(
 )
 cases = steps.prepare(track, settings.datasets["it"], settings)
 found = steps.predict(track, settings.systems["it"], cases, settings, Runner(Path()))
-contests = audited_contests(Evidence(cases.frame, found.table.frame))
+contests = audited_contests(Evidence(cases.frame, found.frame))
 best = {
     (each.name, truth["truth_id"]): scores.max(initial=0)
     for each in contests
     for truth, scores in zip(each.truths, similarities(each.truths, each.findings), strict=True)
 }
+hearing = track.judging(cases.frame, found.frame, settings, Runner(Path()))
 labels = [
     label
     for file in sorted((datasets / "contest-labels").glob("*.jsonl"))
-    for label in read_labels(file, contests, settings)
+    for label in hearing.by_labels(file)
 ]
 names = np.array([label["contest"] for label in labels])
 right = np.array([any(it["verdict"] != "none" for it in label["matches"]) for label in labels])

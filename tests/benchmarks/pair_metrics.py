@@ -11,7 +11,8 @@ from contextlib import contextmanager
 import numpy as np
 import polars as pl
 
-from secgauge.core.tables import Table
+from secgauge.core.provenance import Provenance
+from secgauge.core.tables import Output, Table
 from secgauge.pipeline.scoring import Scorer
 from secgauge.stats.ranking import RESAMPLES
 from secgauge.tracks.measuring import Measured, flatten
@@ -87,7 +88,7 @@ with timed("a whole score, with controls, slices, Parquet and tables") as whole:
     about = dict.fromkeys(["origin", "licence", "labelled_by", "tuned_tool", "cost_usd"])
     about |= {"marks": [], "version": "simulated"}
     scorer = Scorer(TRACK, Table(cases, about), settings)
-    scorer.scoreboard("", {"it": scorer.score(Table(predictions, about), None)})
+    scorer.scoreboard("", {"it": scorer.score(Output(predictions, Provenance("it")), None)})
 del scorer
 assert abs(scikit_learn(*columns) - values["ap"]) < 1e-6
 with timed(f"scikit-learn, {TIMED_RESAMPLES} resamples") as theirs:

@@ -64,6 +64,7 @@ def test_a_full_disk_is_named_and_leaves_the_last_results():
         text=True,
         check=False,
     )
+    Path("out/UNFINISHED").unlink()
     assert (done.returncode, snapshot("out")) == (2, before)
     assert done.stderr.startswith("error: out/cases.parquet: File too large")
 

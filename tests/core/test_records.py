@@ -1,6 +1,7 @@
 """Files as people save them give the same cases; broken ones, a message that finds the fault."""
 
 import json
+from pathlib import Path
 
 import polars as pl
 import pytest
@@ -90,6 +91,7 @@ def test_a_bad_file_gives_one_message_and_leaves_earlier_results(name, content, 
     assert done.stderr == done.error() + "\n"
     for part in (name, *parts):
         assert part in done.error()
+    Path("out/UNFINISHED").unlink()
     assert snapshot("out") == before
 
 

@@ -2,7 +2,7 @@ import math
 
 import pytest
 
-from secgauge.providers import command
+from secgauge.providers.kinds import command
 from secgauge.providers.logprobs import read_logprobs
 
 

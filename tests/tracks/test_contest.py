@@ -123,7 +123,7 @@ def test_labels_for_other_findings_are_refused():
         ([contest("c", "")], [audit("c", "")], "line 1: truths: empty"),
         ([contest("c", "a", "hihg")], [audit("c", "")], "truths.0.severity: unknown value"),
         ([contest("c", "a")], [audit("c", "xx")], "line 1, finding 2: duplicate id 'x'"),
-        ([contest("c", "a")], [audit("d", "x")], "no audit of any chosen contest"),
+        ([contest("c", "a")], [audit("d", "x")], "answers none of the chosen cases"),
         ([contest("c", "a")], [], "holds no audit"),
     ],
 )

@@ -144,8 +144,8 @@ def test_submodules_and_several_codebases_are_laid_out(seen):
 def test_an_address_or_ref_is_data_and_its_contest_is_named(seen, address, ref):
     repository("repo", {"src/A.sol": "bug a"})
     done = audited(hosted("bad", "a", address, ref), hosted("good", "a", "repo"))
-    assert "1 contests are open" in done.error(3)
-    assert ". bad: " in done.error(3)
+    assert "1 of 2 are open" in done.error(3)
+    assert ": bad: " in done.error(3)
     assert len(seen()) == 1
     assert not list(Path().rglob("made"))
 
@@ -156,7 +156,7 @@ def test_contests_resume_one_by_one_and_a_failure_is_no_result(seen, monkeypatch
         write(f"{name}/src/A.sol", f"bug {name}")
         contests.append(hosted(name, name, name))
     monkeypatch.setenv("CRASH", "bug b")
-    assert "b: the auditor exited with 9" in audited(*contests).error(3)
+    assert "b: python exited with 9" in audited(*contests).error(3)
     assert not Path("out").exists()
     assert [path.name for path in Path(".secgauge/failed").rglob("*.md")] == ["b.md"]
     assert len(seen()) == 3
@@ -305,7 +305,10 @@ def test_audits_that_were_not_read_are_not_empty_ones():
     write("sources/c/.vigilo/findings/high/a.txt", "# bug a")
     assert "no Markdown file" in audited(contest("c", "a"), system="findings:sources").error()
     write("sources/c/.vigilo/findings/high/a.md", "# bug a")
-    assert "no audit of any" in audited(contest("d", "a"), system="findings:sources").error()
+    assert (
+        "answers none of the chosen cases"
+        in audited(contest("d", "a"), system="findings:sources").error()
+    )
 
 
 def test_labels_are_refused_for_a_second_system_and_for_a_mistyped_truth():
@@ -313,4 +316,7 @@ def test_labels_are_refused_for_a_second_system_and_for_a_mistyped_truth():
     judge = labels("c", ab={"x": "exact"})
     done = audited(contest("c", ["ab"]), system=ours, judge=judge, flags=["--baseline", theirs])
     assert "one labels file cannot judge" in done.error()
-    assert "no truth 'c/ab'" in audited(contest("c", "a"), system=ours, judge=judge).error()
+    assert (
+        "no dataset has a case 'c/ab'"
+        in audited(contest("c", "a"), system=ours, judge=judge).error()
+    )

@@ -155,7 +155,9 @@ def test_mistakes_in_predictions(said, words):
 
 def test_predictions_for_other_pairs():
     said = write("said.jsonl", json.dumps({"id": "x", "side": "after", "score": 1}))
-    assert "none of the dataset's ids" in run("pairs", pairs(1), f"predictions:{said}").error()
+    assert (
+        "answers none of the chosen cases" in run("pairs", pairs(1), f"predictions:{said}").error()
+    )
 
 
 def with_column(name, values):

@@ -4,9 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-from secgauge.systems.preset import Preset
 from secgauge.tracks.prevention import toolbox
-from secgauge.tracks.prevention.toolbox import CLEAN, UNREAD, open_toolbox
+from secgauge.tracks.prevention.toolbox import CLEAN, TOOLS, UNREAD
 from tests.support.files import snapshot, write
 from tests.support.prevention import (
     INSECURE,
@@ -56,7 +55,7 @@ def test_a_scanner_is_called_recorded_and_replayed_without_it(server):
 
 def test_a_file_that_the_scanner_cannot_read_is_not_called_clean():
     workflow = "on: push\npermissions: {}\njobs:\n  a:\n    runs-on: x\n    steps:\n      - run: "
-    with open_toolbox(Preset(kind="zizmor")) as opened:
+    with TOOLS["zizmor"](kind="zizmor").open() as opened:
 
         def scan(filename, code):
             return opened.run("scan_code", {"filename": filename, "code": code})

@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from secgauge.tracks.contest.findings import parse_report
 
+from secgauge.findings.audits import parse_report
 from tests.support.cli import run
 from tests.support.files import jsonl, result, sarif, write
 
@@ -393,6 +393,6 @@ def test_an_audit_gets_its_message_and_keeps_its_id(message, description):
         "results": [result("", message=message, locations=places)],
         "originalUriBaseIds": {"SRC": {"uri": "file:///src/"}},
     }
-    (found,) = parse_report(json.dumps({"runs": [scan]}), "r", "contest").findings
+    (found,) = parse_report(json.dumps({"runs": [scan]}), "r").findings
     assert (found.id, found.title, found.severity) == ("rule@A.sol:0", "Title", "critical")
     assert found.description == description

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from secgauge.core.settings import kinds
 from secgauge.systems.preset import Preset
 from secgauge.systems.recipe import PRESETS
+from secgauge.tracks.scanner.settings import SYSTEMS
 from tests.support.cli import run
 from tests.support.files import jsonl, snapshot, write
 
@@ -55,7 +55,7 @@ def batches():
 
 
 def test_every_preset_is_a_kind():
-    assert kinds(Preset).keys() == PRESETS.keys()
+    assert {name for name, kind in SYSTEMS.items() if kind is Preset} == PRESETS.keys()
 
 
 def test_detect_secrets_runs_live_in_any_locale_and_no_secret_leaves_the_cases(data, monkeypatch):

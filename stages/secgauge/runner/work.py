@@ -108,7 +108,7 @@ class Work:
         if self._halted_by:
             failures = {str(self._halted_by[0]): self._halted_by[0]}
         first = next(iter(failures.values()))
-        if not isinstance(first, Incomplete) or (len(items) == 1 and not named):
+        if not isinstance(first, Incomplete) or not (self._journal or named):
             raise first
         causes = "; ".join(sorted(failures)[:_CAUSES_SHOWN] if named else list(failures)[:1])
         raise type(first)(f"{len(items) - len(results)} of {len(items)} are open: {causes}")

@@ -126,4 +126,4 @@ def check_ending(job: Job, outcome: Outcome, exit_codes: Collection[int], hint: 
     if outcome.exit_code not in exit_codes:
         # Semgrep names a broken rule only in its report.
         said = filter(None, [errors_in(job.report() or ""), complaint(outcome.output, outcome.log)])
-        raise ToolFailed(f"{name} exited with {outcome.exit_code}. {' | '.join(said)}{hint}")
+        raise ToolFailed(f"{name} exited with {outcome.exit_code}{hint}. {' | '.join(said)}")

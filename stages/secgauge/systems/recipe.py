@@ -28,7 +28,7 @@ class Recipe(Settings):
     """The parser of its report, which is {output} if a command names that, else what it prints."""
     exit_codes: tuple[int, ...] = (0,)
     exit_hint: str = ""
-    """What to tell the user after any other exit code."""
+    """What to add to the message after any other exit code."""
     no_input_code: int | None = None
     """Its exit code when no file was one that it reads."""
     version: str = "--version"

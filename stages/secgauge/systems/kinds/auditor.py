@@ -26,7 +26,7 @@ class OwnAuditor(Auditor, OwnCommand):
         return Job(Tool(program), arguments, scratch, self.timeout, also_writes=[vigilo.FOLDER])
 
     def read(self, job: Job, outcome: Outcome) -> Report:
-        check_ending(job, outcome, self.exit_codes, " That code is not in `exit_codes`.")
+        check_ending(job, outcome, self.exit_codes, ", which is not in `exit_codes`")
         return left_behind(job)
 
     def check(self) -> str:

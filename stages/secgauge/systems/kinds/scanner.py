@@ -38,7 +38,7 @@ class OwnScanner(Scanner, OwnCommand):
         return Recipe(
             commands={ANY_FAMILY: shlex.join(shlex.split(self.command)[1:])},
             exit_codes=tuple(self.exit_codes),
-            exit_hint=" If that means findings, add it to `exit_codes`",
+            exit_hint=" (if that means findings, add it to `exit_codes`)",
         )
 
     def families(self) -> Collection[str] | None:

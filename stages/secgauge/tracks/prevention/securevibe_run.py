@@ -122,17 +122,16 @@ class SecurevibeRun(FromFile):
         return super().provenance().marked(Mark.MOCK) if is_mock else super().provenance()
 
     def read(self, task: Task) -> Iterator[Entry]:
-        answers, blocked = {}, set()
+        answers = {}
         for tier, file in self._tiers.items():
             where = f"{self.path}/{file.tier}.json: fixtures"
             placed = ((f"{where}.{n}", each) for n, each in enumerate(file.fixtures))
             for _, each in unique(placed, lambda each: each.id):
-                if _BLOCKED.match(each.response_excerpt or ""):
-                    blocked.add(each.id)
-                else:
+                if not _BLOCKED.match(each.response_excerpt or ""):
                     answers[each.id, tier] = _row(each)
-        # What reached the model in no tier is left out, and the run is then incomplete.
-        for case_id in blocked - {case_id for case_id, _ in answers}:
+        # The harness skipped what reached the model in no tier. That leaves the tiers comparable.
+        asked, chosen = {case_id for case_id, _ in answers}, set(task.inputs["case_id"])
+        for case_id in chosen - asked if chosen & asked else ():
             answers |= {(case_id, tier): {"status": Status.SKIPPED} for tier in self._tiers}
         for case_id in task.inputs["case_id"]:
             for tier, file in self._tiers.items():
