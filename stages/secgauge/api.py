@@ -51,7 +51,7 @@ class Result:
 
 
 def results(rev: str | None = None, workspace: str | PathLike[str] = ".") -> list[Result]:
-    """All results of a git revision or, without one, of the workspace, which must be up to date."""
+    """All results of a git revision or a `dvc exp` name, or else of the up-to-date workspace."""
     with chdir(workspace):
         known = Revision(rev).results()
         if known and not rev:

@@ -63,7 +63,8 @@ def test_changed_cases_are_no_flips(server):
     found = diff(answer(server, "a"), answer(server, "b", [41], jsonl("new.jsonl", records)))
     lists = [found[key] for key in ("added", "removed", "relabelled", "edited", "broken")]
     assert lists == [["a040", "a041"], ["a000"], ["a001"], ["a002"], []]
-    assert (found["verdict"], found["delta"]) == ("same", 0)
+    assert (found["verdict"], found["delta"]) == ("unclear", 0)
+    assert found["set_aside"] == ["a000", "a002", "a040", "a041"]
     assert found["why"] == ["model", "dataset", "labels"]
 
 
@@ -144,7 +145,11 @@ def test_a_truth_that_takes_anothers_finding_breaks_nothing():
     for out, truths in (("x", "b"), ("y", "ab")):
         run("contest", jsonl("c.jsonl", [contest("c", truths), contest("d", "b")]), audits, out=out)
     found = diff("x", "y")
-    assert [found[key] for key in ("verdict", "added", "relabelled")] == ["same", ["c/a"], ["c/b"]]
+    assert [found[key] for key in ("verdict", "added", "relabelled")] == [
+        "unclear",
+        ["c/a"],
+        ["c/b"],
+    ]
 
 
 def test_few_clusters_give_no_verdict_however_many_cases():
@@ -200,3 +205,22 @@ def test_a_comment_fits_and_holds_no_private_case():
     private = outline(0, 0.5, cases=cases, private=True)
     assert "900 private cases" in comment("", [private], {})
     assert "secret" not in comment("", [private], {}) + json.dumps(private.as_json())
+
+
+def test_false_positives_alone_make_an_auditor_worse_unless_guards_are_off():
+    names = "mnopqrstuvwx"
+    data = jsonl("c.jsonl", [contest(name, "a") for name in names])
+    for out, found, more in (("a", "a", {}), ("b", "ayz", {}), ("c", "ayz", {"guards": "[]"})):
+        audits = jsonl("f.jsonl", [audit(name, found) for name in names])
+        assert run("contest", data, f"findings:{audits}", out=out, **more).code == 0
+    found = diff("a", "b")
+    worse = {each["metric"]: each["head"] for each in found["guards"] if each["worse"]}
+    assert (found["verdict"], found["delta"], worse["false_positives"]) == ("worse", 0, 24)
+    assert diff("a", "c")["verdict"] == "unclear"
+
+
+def test_another_primary_decides_and_a_misspelt_one_costs_nothing(server):
+    assert "did you mean 'macro_f1'" in ask(server, advisories(40), primary="macro_f").error()
+    assert not server.calls
+    found = diff(answer(server, "a"), answer(server, "b", range(20), primary="macro_f1"))
+    assert (found["metric"], found["base"], found["verdict"]) == ("macro_f1", 1, "worse")

@@ -24,4 +24,4 @@ def test_marks_are_read_from_text_or_names():
 
 def test_the_marks_that_unrank():
     unranking = {mark for mark in Mark if mark.unranks}
-    assert unranking == {"incomplete", "partial", "mock", "estimate", "control"}
+    assert unranking == {"incomplete", "mock", "estimate", "control"}

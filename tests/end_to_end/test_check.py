@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from secgauge import api
 from tests.support.files import advisories, jsonl, write
 
 # It flags the files that hold the word in $WORD, of which DVC knows nothing.
@@ -123,3 +124,22 @@ def test_a_dataset_of_several_families_is_refused(committed):
     ]
     jsonl(committed / "data/raw/d.jsonl", cases)
     assert "list it once for each, with `only`" in committed.call("dvc", "repro", check=False)
+
+
+def test_the_bases_gate_holds_a_branch_that_deletes_it(committed, monkeypatch):
+    committed.call("git", "branch", "--move", "main")
+    committed.call("git", "switch", "--create", "lower")
+    monkeypatch.setenv("WORD", "green")
+    write(committed / "data/systems/scan.py", SCANNER + "\n")
+    with committed.params() as params:
+        params["scanner"]["gates"] = []
+    committed.repro()
+    committed.commit()
+    assert "has recall 0, under its floor of 0.5" in check(committed, 1)
+
+
+def test_an_experiment_is_compared_and_loaded_by_its_name(committed):
+    committed.call("dvc", "exp", "run", "--name", "one", "-S", "+scanner.datasets.d.limit=1")
+    (found,) = json.loads(committed.call("secgauge", "diff", "HEAD", "one", "--json"))
+    assert found["counts"]["removed"] == 1
+    assert api.load("mine", "one", committed.path).metrics["cases"] == 1

@@ -103,7 +103,7 @@ def test_cases_with_the_same_text_cost_one_call(server):
 
 def test_a_larger_limit_keeps_the_sample(server):
     data = advisories(30)
-    assert ask(server, data, limit=5).pick("cases", "marks", "ranked") == [5, "partial", False]
+    assert ask(server, data, limit=5).pick("cases", "marks", "ranked") == [5, "partial", True]
     assert sorted(call.case for call in server.calls) != list(range(5))
     ask(server, data, limit=8)
     assert len(server.calls) == 8

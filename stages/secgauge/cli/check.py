@@ -10,7 +10,7 @@ from secgauge.core.markdown import one_line
 @click.option(
     "--base",
     metavar="REVISION",
-    help="What gates compare with; where this branch left the main one, unless given.",
+    help="Where gates come from and what they compare with; by default, where this branch began.",
 )
 def check(base: str | None) -> None:
     """The CI gate. Fails if a true rerun differs from what is committed, or a gate is missed.
@@ -26,7 +26,8 @@ def check(base: str | None) -> None:
     if cause := rerun():
         raise GateFailed(f"the pipeline cannot be rerun: {cause}")
     drift, missed = list(committed.drift(params)), []
-    for notice in dict.fromkeys(hold_gates(params, base)):
+    notices, gates = hold_gates(params, base)
+    for notice in notices:
         if notice.failed:
             missed.append(notice.sentence)
         else:
@@ -36,5 +37,4 @@ def check(base: str | None) -> None:
     if drift or missed:
         remedy = "; if the differences are meant, commit dvc.lock and metrics/" if drift else ""
         raise GateFailed(f"the check failed{remedy}")
-    gates = sum(len(settings.gates) for settings in params.values())
     click.echo(f"A rerun gives the committed lock and metrics. Gates: {gates}, none missed.")

@@ -13,8 +13,8 @@ from secgauge.core.files import json_bytes
 def diff(base: str, head: str | None, md: bool, as_json: bool) -> None:
     """Say whether HEAD is better or worse than BASE, why, and on which cases.
 
-    They are two git revisions, two folders that `secgauge run` wrote, or two systems in
-    params.yaml. BASE is the last commit unless given, and HEAD the workspace.
+    They are two git revisions or `dvc exp` names, two folders that `secgauge run` wrote, or two
+    systems in params.yaml. BASE is the last commit unless given, and HEAD the workspace.
 
     \b
     secgauge diff main

@@ -1,32 +1,18 @@
 """From the results before and after a change to the verdicts and the gates that it missed."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from secgauge.compare.aligning import Side
-from secgauge.compare.gates import Notice
-from secgauge.compare.verdict import Comparison
-from secgauge.tracks.settings import TrackSettings
+from secgauge.compare.aligning import Sides as Sides
+from secgauge.compare.deciding import compare_sides
+from secgauge.compare.gates import Held, Notice, hold
+from secgauge.compare.guards import Criteria
+from secgauge.compare.verdict import Comparison, decided
+from secgauge.core.markdown import some
+from secgauge.core.provenance import Signature
+from secgauge.tracks.settings import AcceptedLoss, Gate, TrackSettings
 
-
-@dataclass(frozen=True)
-class Sides:
-    """One system's results on one dataset, before and after a change."""
-
-    track: str
-    dataset: str
-    system: str
-    private: bool
-    """Whether the dataset is private on either side."""
-    head: Side[Any] | None
-    """None if the head no longer scores this system on this dataset."""
-    base: Side[Any] | None
-    """The base's tool on the base's own cases. None if it is new, or the base gave no result."""
-    base_on_head_cases: Side[Any] | None = None
-    """The base's tool on the head's cases, where they differ and running it was free."""
-    note: str | None = None
-    """A sentence on why there is no `base`, such as a crash, for the comment."""
+Params = Mapping[str, TrackSettings]
 
 
 @dataclass(frozen=True)
@@ -42,8 +28,10 @@ class Assessment:
 
 def assess(
     results: Sequence[Sides],
-    base_params: Mapping[str, TrackSettings],
-    head_params: Mapping[str, TrackSettings],
+    base_params: Params,
+    head_params: Params,
+    *,
+    default_gates: bool = True,
 ) -> Assessment:
     """Compare each result with its base, and hold it to its gates.
 
@@ -61,4 +49,96 @@ def assess(
 
     `comment` and `plain` are in `secgauge.report.comment`.
     """
-    raise NotImplementedError
+    compared: dict[tuple[str, Criteria, bool], Comparison] = {}
+
+    def comparison(sides: Sides, criteria: Criteria, base_scoring: bool = False) -> Comparison:
+        key = sides.name, criteria, base_scoring
+        if key not in compared:
+            if base_scoring and "floors" not in (usual := comparison(sides, criteria)).why:
+                return usual
+            compared[key] = compare_sides(sides, criteria, base_scoring=base_scoring)
+        return compared[key]
+
+    gates: list[Held] = []
+    shown, notices = [], []
+    for sides in results:
+        base, head = base_params.get(sides.track), head_params.get(sides.track)
+        shown.append(comparison(sides, Criteria.of(head) if head else Criteria()))
+        accepted = _accepted(sides, base, head)
+        notices += [_accepted_notice(sides, each) for each in accepted]
+        if sides.head or not any(each.removed for each in accepted):
+            cases = [case for each in accepted for case in each.cases]
+            gates += _gates(sides, base, head, cases, default_gates)
+    # Looser scoring must not hide a loss, so each gate is held under both sides' scoring.
+    for base_scoring in (False, True):
+        tested = {
+            (it.sides.name, it.criteria): comparison(it.sides, it.criteria, base_scoring)
+            for it in gates
+            if it.gate.needs_base
+        }
+        verdicts = dict(zip(tested, decided(list(tested.values())), strict=True))
+        for held in gates:
+            found = verdicts.get((held.sides.name, held.criteria))
+            found = found or comparison(held.sides, held.criteria, base_scoring)
+            if not base_scoring or "floors" in found.why:
+                notices += hold(held, found, base_scoring)
+    return Assessment(decided(shown), list(dict.fromkeys(notices)))
+
+
+def _accepted(
+    sides: Sides, base: TrackSettings | None, head: TrackSettings | None
+) -> list[AcceptedLoss]:
+    """A line that the base has too is spent, or it would accept every later loss in its cases."""
+    return [
+        each
+        for each in (head.accept if head else ())
+        if (each.system, each.dataset) == (sides.system, sides.dataset)
+        and not (base and each in base.accept)
+    ]
+
+
+def _accepted_notice(sides: Sides, loss: AcceptedLoss) -> Notice:
+    what = "its removal" if loss.removed else f"any loss in {some(loss.cases, sides.private, 100)}"
+    reason = "" if sides.private else f" The reason given: {loss.reason[:500]}"
+    return Notice(f"For {sides.name}, params.yaml accepts {what}.{reason}", failed=False)
+
+
+def _gates(
+    sides: Sides,
+    base: TrackSettings | None,
+    head: TrackSettings | None,
+    accepted: Sequence[str],
+    default_gates: bool,
+) -> Iterator[Held]:
+    """Each gate goes by the primary metric and the guards of the side that sets it."""
+    deterministic = _is_deterministic(sides, [each for each in (base, head) if each])
+    for settings, from_base in ((base, True), (head if sides.head else None, False)):
+        if settings is None:
+            continue
+        for number, gate in enumerate(settings.gates):
+            if gate.system == sides.system and gate.dataset in (None, sides.dataset):
+                file = "params.yaml of the base" if from_base else "params.yaml"
+                where = f"{file}: {sides.track}.gates.{number}"
+                criteria = Criteria.of(settings, gate, accepted)
+                yield Held(sides, gate, where, criteria, deterministic, from_base)
+    if (
+        default_gates
+        and base
+        and sides.base
+        and not any(it.system == sides.system for it in base.gates)
+    ):
+        gate, criteria = (
+            Gate(system=sides.system, no_regression=True),
+            Criteria.of(base, None, accepted),
+        )
+        yield Held(sides, gate, "", criteria, deterministic, from_base=True, default=True)
+
+
+def _is_deterministic(sides: Sides, params: Sequence[TrackSettings]) -> bool:
+    """Either side's word is enough, so that a pull request cannot turn it off for itself."""
+    prompted = bool(sides.head and Signature.read(sides.head.metrics["signature"]).prompt)
+    systems = [it.systems[sides.system] for it in params if sides.system in it.systems]
+    return any(
+        it.deterministic_by_default(prompted) if it.deterministic is None else it.deterministic
+        for it in systems
+    )

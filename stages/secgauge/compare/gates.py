@@ -1,18 +1,25 @@
 """Holding one result to one gate. A mistake in the gate itself raises `BadInput`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
+from secgauge import tracks
+from secgauge.compare.aligning import Side, Sides, among
+from secgauge.compare.detections import describe
 from secgauge.compare.flips import flips
+from secgauge.compare.guards import Criteria
 from secgauge.compare.verdict import Comparison, Metrics, Verdict
 from secgauge.core.errors import BadInput, suggest
 from secgauge.core.markdown import show, some
-from secgauge.core.status import Status
+from secgauge.core.provenance import Mark, read_marks
+from secgauge.core.status import CUT_SHORT, UNKNOWN, Status
+from secgauge.tracks.measuring import Measured, flatten
 from secgauge.tracks.settings import Gate
 from secgauge.tracks.track import S, Track
 
+_ACCEPT = "If that is meant, name the cases under `accept` in params.yaml."
 _SCORING_CHANGED = (
     " The tool and the way it is scored both changed, so the scores cannot be compared. Change the"
     " judge, the cases or the scoring in a pull request of its own."
@@ -25,6 +32,97 @@ class Notice:
 
     sentence: str
     failed: bool = True
+
+
+@dataclass(frozen=True)
+class Held:
+    """One gate on one result."""
+
+    sides: Sides
+    gate: Gate
+    where: str
+    """The gate's place in params.yaml, for messages."""
+    criteria: Criteria
+    deterministic: bool
+    from_base: bool
+    default: bool = False
+    """Whether nobody wrote it, since the base has no gate for this system."""
+
+
+def hold(held: Held, found: Comparison, base_scoring: bool) -> list[Notice]:
+    """What the gate has to say. `base_scoring` says that `found` is under the base's scoring."""
+    head, name = held.sides.head, held.sides.name
+    if head is None:
+        remedy = "If that is meant, add it under `accept` in params.yaml with `removed: true`."
+        return [Notice(f"{name} is gated on the base, and is no longer scored. {remedy}")]
+    if not held.default and Mark.INCOMPLETE in read_marks(head.metrics["marks"]):
+        return [Notice(f"{name} is incomplete, so it cannot be held to a gate.")]
+    notices: list[Notice] = []
+    try:
+        if held.gate.metric:
+            notices += _missed_absolute(held, head, found, base_scoring)
+        if held.gate.needs_base:
+            notices += _missed_against_base(held, head, found)
+    except BadInput as error:
+        if not held.from_base:
+            raise
+        # A gate that was already wrong on the base must not block the change that corrects it.
+        return [Notice(f"{name} cannot be held to a gate. {error}", _fits_base(held))]
+    if base_scoring:
+        prefix = "Under the base's rules of scoring: "
+        return [replace(it, sentence=prefix + it.sentence) for it in notices if it.failed]
+    return notices
+
+
+def _fits_base(held: Held) -> bool:
+    base, track = held.sides.base, tracks.load(held.sides.track)
+    try:
+        if base and held.gate.metric:
+            list(missed_bounds(held.gate, "", "", base.metrics))
+        if base and held.gate.no_new:
+            forbidden_grades(track, held.gate, "", base.grades, private=True)
+    except BadInput:
+        return False
+    return base is not None
+
+
+def _missed_absolute(
+    held: Held, head: Side[S], found: Comparison, base_scoring: bool
+) -> Iterator[Notice]:
+    """A bound that the base set is not met by dropping cases or by looser scoring."""
+    gate, base, name = held.gate, held.sides.base, found.name
+    if base_scoring:
+        if not held.from_base or found.same_answers:
+            values = found.base if held.from_base else head.metrics
+        elif base and found.grades and found.verdict is not Verdict.INCOMPARABLE:
+            track = tracks.load(found.track)
+            metrics = track.metrics(base.settings, head.cases)
+            values = {
+                **head.metrics,
+                **flatten(Measured(track, found.grades[1], base.settings).overall(metrics)),
+            }
+        elif found.tool_changed:
+            yield Notice(f"{name} cannot be held to its gate on {gate.metric}.{_SCORING_CHANGED}")
+            return
+        else:
+            values = {**head.metrics, **found.base}
+        yield from missed_bounds(gate, held.where, name, values)
+        return
+    if missed := list(missed_bounds(gate, held.where, name, head.metrics)):
+        yield from missed
+    elif held.from_base and found.base:
+        base_missed = any(missed_bounds(gate, held.where, name, {**head.metrics, **found.base}))
+        ways = ("removed", "relabelled", "edited") if base_missed else ("removed",)
+        cases = {case for how in ways for case in found.cases.get(how, ())}
+        cases |= {flip.case for flip in found.flips if flip.case_changed and flip.how == "lost"}
+        cases -= held.criteria.accepted
+        doubt = f"{name} may meet its gate on {gate.metric} only because"
+        if base_missed or found.tool_changed:
+            if cases:
+                listed = some(sorted(cases), found.private)
+                yield Notice(f"{doubt} cases were removed or changed: {listed}. {_ACCEPT}")
+            elif found.unread and found.head["cases"] < found.base["cases"]:
+                yield Notice(f"{doubt} it has fewer cases. {found.note}")
 
 
 def missed_bounds(gate: Gate, where: str, name: str, metrics: Metrics) -> Iterator[Notice]:
@@ -41,30 +139,122 @@ def missed_bounds(gate: Gate, where: str, name: str, metrics: Metrics) -> Iterat
         yield Notice(f"{name} has {gate.metric} {value:g}, over its limit of {gate.at_most:g}.")
 
 
-def missed_against_base(
-    track: Track[S], gate: Gate, found: Comparison, forbidden: pl.Expr | None
-) -> Iterator[Notice]:
-    """`forbidden` is the gate's `no_new`, from `forbidden_grades`."""
+def _missed_against_base(held: Held, head: Side[S], found: Comparison) -> Iterator[Notice]:
+    gate = held.gate
+    if gate.no_new:
+        yield from _newly_forbidden(held, head, found)
+    yield from _hidden_by_changed_cases(held, found)
+    if held.default:
+        yield from _newly_incomplete(held, found)
     if found.verdict is Verdict.INCOMPARABLE:
         harmless = found.same_answers or not found.base
         remedy = "" if harmless or found.unread else _SCORING_CHANGED
         yield Notice(f"{found.name} was not held to its base. {found.note}{remedy}", not harmless)
         return
-    if gate.no_regression and found.verdict is Verdict.WORSE:
-        before, after = (show(side.get(found.metric)) for side in (found.base, found.head))
+    if gate.no_regression:
+        yield from _regressions(held, found)
+    if gate.margin is not None and not (found.same_answers or found.unread):
+        yield from _beyond_margin(gate.margin, found)
+
+
+def _hidden_by_changed_cases(held: Held, found: Comparison) -> Iterator[Notice]:
+    """Such a loss cannot be tested, so it fails whether or not the tool is deterministic."""
+    losses = [
+        flip
+        for flip in found.flips
+        if flip.case_changed and (flip.is_loss if held.gate.no_regression else flip.how == "lost")
+    ]
+    if losses:
+        what = " ".join(describe(losses, found.private)[:10])
         yield Notice(
-            f"{found.name} is worse than its base: {found.metric} changed by "
-            f"{show(found.change.delta)} (base {before}, now {after}, p = {show(found.p_adjusted)})"
-            f", which no_regression forbids. Broken: {some(found.cases['broken'], found.private)}."
+            f"{found.name} has lost what its base got right, in cases that were removed, "
+            f"relabelled or edited. {what} {_ACCEPT}"
         )
-    if gate.no_regression and found.verdict is Verdict.UNCLEAR and not found.change.interval:
-        yield Notice(f"{found.name} cannot be tested for a regression. {found.note}")
-    if forbidden is not None and found.grades and not found.same_answers:
-        newly = flips(*found.grades, track.item, forbidden)
-        if cases := newly["broken"] + newly["noisier"]:
-            what = " and ".join(f"{key} {show(value)}" for key, value in gate.no_new.items())
-            named = some(cases, found.private)
-            yield Notice(f"{found.name} newly has {what} in {named}. no_new allows none.")
+    unseen = (
+        set(found.cases.get("removed", ())) - held.criteria.accepted - {it.case for it in losses}
+    )
+    if unseen and found.tool_changed:
+        listed = some(sorted(unseen), found.private)
+        yield Notice(
+            f"{found.name} changed, and was not run on cases that its base had: {listed}. {_ACCEPT}"
+        )
+
+
+def _newly_incomplete(held: Held, found: Comparison) -> Iterator[Notice]:
+    before = held.sides.base_on_head_cases or held.sides.base
+    assert before
+    for status in (*UNKNOWN, *CUT_SHORT):
+        already = before.grades.filter(status=status.value)["case_id"]
+        if cases := set(found.unanswered.get(status, ())) - {*already, *held.criteria.accepted}:
+            listed = some(sorted(cases), found.private)
+            yield Notice(f"{found.name} is newly incomplete. Now {status}: {listed}.")
+
+
+def _regressions(held: Held, found: Comparison) -> Iterator[Notice]:
+    if found.verdict in (Verdict.WORSE, Verdict.MIXED):
+        causes = [
+            f"{it.describe(found.private)} (p = {show(it.p_adjusted)})"
+            for it in found.worse_guards[:10]
+        ]
+        if found.primary_verdict is Verdict.WORSE:
+            before, after = (show(side.get(found.metric)) for side in (found.base, found.head))
+            causes.insert(
+                0,
+                f"{found.metric} changed by {show(found.change.delta)} "
+                f"(base {before}, now {after}, p = {show(found.p_adjusted)})",
+            )
+        cases = [*found.cases["broken"], *found.cases.get("noisier", ())]
+        broken = f" Broken: {some(cases, found.private)}." if cases else ""
+        yield Notice(
+            f"{found.name} is worse than its base: {'; '.join(causes)}, "
+            f"which no_regression forbids.{broken}"
+        )
+    if held.deterministic and held.gate.margin is None:
+        if losses := [flip for flip in found.flips if flip.is_loss and not flip.case_changed]:
+            what = " ".join(describe(losses, found.private)[:10])
+            yield Notice(
+                f"{found.name} is deterministic, so each new mistake counts. {what} {_ACCEPT}"
+            )
+    elif found.verdict is Verdict.UNCLEAR and not found.change.interval:
+        yield Notice(
+            f"{found.name} cannot be tested for a regression. {found.note}", not held.default
+        )
+
+
+def _beyond_margin(margin: float, found: Comparison) -> Iterator[Notice]:
+    if not (found.tool_changed or found.flips or found.change.delta):
+        return
+    if found.change.interval is None:
+        yield Notice(f"{found.name} has too few clusters to show that it is within its margin.")
+        return
+    low, high = found.change.interval
+    if (worst := high if found.lower_is_better else -low) > margin:
+        yield Notice(
+            f"{found.name} may have lost up to {show(worst)} of {found.metric}, which is over its "
+            f"margin of {margin:g}. More cases would narrow that."
+        )
+
+
+def _newly_forbidden(held: Held, head: Side[S], found: Comparison) -> Iterator[Notice]:
+    track, base = tracks.load(found.track), held.sides.base
+    grades = pl.concat([it.grades for it in (head, base) if it], how="diagonal_relaxed")
+    forbidden = forbidden_grades(track, held.gate, held.where, grades, found.private)
+    if not (base and found.grades) or found.same_answers or found.verdict is Verdict.INCOMPARABLE:
+        return
+    newly = flips(*found.grades, track.item, forbidden)
+    cases = newly["broken"] + newly["noisier"]
+    # In a case that was set aside, only the base's answer to its own version can excuse a grade.
+    aside = set(found.set_aside) - held.criteria.accepted
+    old, new = (side.grades.filter(among(aside)) for side in (base, head))
+    cases += flips(old, new, ["case_id"], forbidden)["broken"]
+    if found.tool_changed:
+        added = new.filter(forbidden, among(found.cases.get("added", ())))
+        cases += added["case_id"].unique().sort().to_list()
+    if cases:
+        what = " and ".join(f"{key} {show(value)}" for key, value in held.gate.no_new.items())
+        yield Notice(
+            f"{found.name} newly has {what} in {some(cases, found.private)}. no_new allows none."
+        )
 
 
 def forbidden_grades(

@@ -5,19 +5,26 @@ from itertools import combinations
 
 from secgauge.compare.aligning import Side
 from secgauge.compare.deciding import blank_comparison, compare
+from secgauge.compare.guards import Criteria
 from secgauge.compare.verdict import Comparison, Verdict, decided
 from secgauge.tracks.track import S, Track
 
 
 def compare_systems(
-    track: Track[S], dataset: str, sides: Mapping[str, Side[S]], pairs: Iterable[tuple[str, str]]
+    track: Track[S],
+    dataset: str,
+    sides: Mapping[str, Side[S]],
+    pairs: Iterable[tuple[str, str]],
+    *,
+    guarded: bool = True,
 ) -> list[Comparison]:
     """Decide each pair of base and head. All are private, since a scoreboard names no case."""
     found = []
     for base, head in pairs:
         old, new = sides[base], sides[head]
         blank = blank_comparison(track, dataset, head, True, old.metrics, new.metrics)
-        found.append(compare(track, blank, old, new))
+        criteria = Criteria(new.settings.primary, new.settings.guards if guarded else ())
+        found.append(compare(track, blank, old, new, criteria))
     return decided(found)
 
 
@@ -29,7 +36,8 @@ def ranks(track: Track[S], dataset: str, sides: Mapping[str, Side[S]]) -> dict[s
     judge_of = {name: next(filter(judge.same_as, known)) for name, judge in own.items()}
     pairs = [(a, b) for a, b in combinations(own, 2) if judge_of[a] == judge_of[b]]
     places = dict.fromkeys(own, 1)
-    for (a, b), each in zip(pairs, compare_systems(track, dataset, sides, pairs), strict=True):
+    by_primary = compare_systems(track, dataset, sides, pairs, guarded=False)
+    for (a, b), each in zip(pairs, by_primary, strict=True):
         places[a] += each.verdict is Verdict.BETTER
         places[b] += each.verdict is Verdict.WORSE
     judges = list(dict.fromkeys(judge_of.values()))

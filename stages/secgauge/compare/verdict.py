@@ -7,8 +7,10 @@ from typing import Any
 
 import polars as pl
 
+from secgauge.compare.detections import Flip, by_name
+from secgauge.core.markdown import show
 from secgauge.stats.intervals import MIN_CLUSTERS
-from secgauge.stats.paired import ALPHA, Change, holm
+from secgauge.stats.paired import ALPHA, GUARD_ALPHA, Change, adjusted_for_loss, holm
 
 Metrics = Mapping[str, Any]
 """A result's metrics file: numbers, `marks` and `signature`."""
@@ -20,10 +22,43 @@ class Verdict(StrEnum):
     """In the order in which a reviewer should read them."""
 
     WORSE = "worse"
+    MIXED = "mixed"
     BETTER = "better"
     UNCLEAR = "unclear"
     INCOMPARABLE = "incomparable"
     SAME = "same"
+
+
+@dataclass(frozen=True)
+class Guard:
+    """A second metric, or one kind's misses or false alarms, that must not get worse."""
+
+    metric: str
+    lower_is_better: bool
+    change: Change
+    base: float | None = None
+    head: float | None = None
+    kind: str | None = None
+    p_adjusted: float = 1.0
+
+    @property
+    def worse(self) -> bool:
+        return self.p_adjusted <= GUARD_ALPHA
+
+    def as_json(self, private: bool) -> dict[str, Any]:
+        numbers = {"base": self.base, "head": self.head, "delta": self.change.delta}
+        return {
+            "metric": self.metric,
+            "kind": None if private else self.kind,
+            **{key: None if it is None else round(it, 6) + 0.0 for key, it in numbers.items()},
+            "p_adjusted": float(f"{self.p_adjusted:.6g}"),
+            "worse": self.worse,
+        }
+
+    def describe(self, private: bool) -> str:
+        if self.kind is None:
+            return f"{self.metric} went from {show(self.base)} to {show(self.head)}"
+        return f"{'a kind' if private else self.kind} has {self.change.delta:+.3g} {self.metric}"
 
 
 @dataclass(frozen=True)
@@ -50,6 +85,24 @@ class Comparison:
     cases: Mapping[str, Sequence[str]] = field(default_factory=dict)
     grades: tuple[pl.DataFrame, pl.DataFrame] | None = None
     """Those that were compared."""
+    guards: Sequence[Guard] = ()
+    flips: Sequence[Flip] = ()
+    """Each truth and false alarm that was gained or lost."""
+    set_aside: Sequence[str] = ()
+    """The cases that could not be compared, because one side has no answer to them as they are."""
+    unanswered: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The head's cases that have no usable answer, by status."""
+    primary_verdict: Verdict | None = None
+    """`better` or `worse`, if the primary metric alone is significantly so."""
+
+    @property
+    def tool_changed(self) -> bool:
+        named = not {"model", "prompt", "tool version", "tiers"}.isdisjoint(self.why)
+        return named or any(not flip.case_changed for flip in self.flips)
+
+    @property
+    def worse_guards(self) -> list[Guard]:
+        return [guard for guard in self.guards if guard.worse]
 
     @property
     def name(self) -> str:
@@ -65,6 +118,12 @@ class Comparison:
         numbers = {"delta": self.change.delta, "low": low, "high": high}
         numbers["detectable"] = self.change.detectable
         lists = {name: list(self.cases.get(name, ())) for name in CASE_LISTS}
+        lists["set_aside"] = list(self.set_aside)
+        lists["unanswered"] = sorted({case for ids in self.unanswered.values() for case in ids})
+        rules = [
+            {"change": how, "name": name, "places": [flip.as_json() for flip in each]}
+            for (how, name), each in by_name(self.flips).items()
+        ]
         return {
             **{key: getattr(self, key) for key in ("track", "dataset", "system", "metric")},
             "verdict": self.verdict,
@@ -81,20 +140,43 @@ class Comparison:
             "cost_change_usd": self.cost_change,
             **{name: None if self.private else each for name, each in lists.items()},
             "counts": {name: len(each) for name, each in lists.items()},
+            "guards": [guard.as_json(self.private) for guard in self.guards],
+            "by_rule": None if self.private else rules,
         }
 
 
 def decided(comparisons: Sequence[Comparison]) -> list[Comparison]:
-    """Turn `unclear` into `better` or `worse` where p is low enough after Holm's correction."""
+    """Give each `unclear` comparison its verdict, correcting for all the tests among them."""
+    return _decided_by_guards(_decided_by_primary(comparisons))
+
+
+def _decided_by_guards(comparisons: Sequence[Comparison]) -> list[Comparison]:
+    guards = [guard for each in comparisons for guard in each.guards]
+    lost = [((it.change.delta or 0) > 0) == it.lower_is_better for it in guards]
+    p_values = iter(adjusted_for_loss([guard.change for guard in guards], lost))
+    settled = []
+    for each in comparisons:
+        found = replace(each, guards=[replace(it, p_adjusted=next(p_values)) for it in each.guards])
+        if found.worse_guards:
+            better = each.verdict is Verdict.BETTER
+            found = replace(found, verdict=Verdict.MIXED if better else Verdict.WORSE)
+        settled.append(found)
+    return settled
+
+
+def _decided_by_primary(comparisons: Sequence[Comparison]) -> list[Comparison]:
     tested = [n for n, each in enumerate(comparisons) if each.verdict is Verdict.UNCLEAR]
     p_values = [1.0 if (p := comparisons[n].change.p) is None else p for n in tested]
     settled = list(comparisons)
     for n, p in zip(tested, holm(p_values), strict=True):
         each = replace(comparisons[n], p_adjusted=p)
         if each.change.interval is None:
-            each = replace(each, note=f"A verdict needs {MIN_CLUSTERS} clusters that count.")
+            each = replace(
+                each, note=f"A verdict on {each.metric} needs {MIN_CLUSTERS} clusters that count."
+            )
         elif p < ALPHA and each.change.delta:
             better = (each.change.delta < 0) == each.lower_is_better
-            each = replace(each, verdict=Verdict.BETTER if better else Verdict.WORSE)
+            verdict = Verdict.BETTER if better else Verdict.WORSE
+            each = replace(each, verdict=verdict, primary_verdict=verdict)
         settled[n] = each
     return settled

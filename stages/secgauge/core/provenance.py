@@ -24,7 +24,7 @@ class Mark(StrEnum):
     ESTIMATE = "estimate", "is an estimate: its judge compares words, not meaning", True
     INCOMPLETE = "incomplete", "has answers that are missing or cut off", True
     MOCK = "mock", "involves a mock model", True
-    PARTIAL = "partial", "was scored on a sample", True
+    PARTIAL = "partial", "was scored on a sample"
     RECORDED = "recorded"
     LOGPROBS = "logprobs"
     STATED = "stated"

@@ -99,14 +99,23 @@ class Kind(Settings):
     kind: str
     datasets: Texts = []
     """The datasets that a system is scored on; all of its track's if empty."""
+    deterministic: bool | None = None
+    """Whether it always answers a case the same way, so that one lost detection fails a gate.
 
-    operational = frozenset({"datasets"})
+    Scanners do, unless this says otherwise.
+    """
+
+    operational = frozenset({"datasets", "deterministic"})
     main_setting: ClassVar[str | None] = None
     """The key that ARG sets in `KIND:ARG`."""
     pins: ClassVar[tuple[str, ...]] = ()
     """The keys that params.yaml must set, because DVC cannot see what they describe."""
     journalled: ClassVar[bool] = False
     """Whether it is no model, and yet its answers are paid for and so are kept in the journal."""
+
+    def deterministic_by_default(self, prompted: bool) -> bool:
+        """`prompted` says whether its answers came from a prompt, which a replay cannot know."""
+        return False
 
 
 def kinds(union: Any) -> dict[str, type[Kind]]:

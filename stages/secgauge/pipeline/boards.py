@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from secgauge.compare.aligning import Side
+from secgauge.compare.guards import Criteria
 from secgauge.compare.ranks import compare_systems, ranks
 from secgauge.core.files import json_bytes
 from secgauge.pipeline.layout import BOARD_FORMAT
@@ -46,6 +47,8 @@ class Boards:
         ]
         rank_of = ranks(self.track, self.dataset, sides)
         systems = [replace(entry, rank=rank_of.get(entry.name)) for entry in board.systems]
+        primary, _ = Criteria.of(self.settings).chosen(self.track, self.settings, self.cases)
+        board = replace(board, primary=primary.name, lower_is_better=primary.better == "lower")
         return replace(board, systems=systems, comparisons=tables, charts=charts)
 
     def stored(self, board: Scoreboard, **more: object) -> bytes:

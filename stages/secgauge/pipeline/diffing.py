@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from secgauge import tracks
-from secgauge.compare.aligning import Side
-from secgauge.compare.deciding import blank_comparison, compare_across_floors, compare_metrics
+from secgauge.compare.aligning import Side, Sides
+from secgauge.compare.deciding import blank_comparison, compare_metrics, compare_sides
+from secgauge.compare.guards import Criteria
 from secgauge.compare.verdict import Comparison, Verdict, decided
 from secgauge.core.errors import BadInput
 from secgauge.core.validation import validate
@@ -99,6 +100,29 @@ def _side(stored: Stored) -> Side[TrackSettings]:
     return side
 
 
+def _unreadable(name: str, stored: Stored, private: bool) -> str | None:
+    if all(map(stored.content, (*_TABLES, "board"))):
+        return None
+    remedy = "check that revision out and run `dvc repro`"
+    if not private:
+        remedy = f"`dvc push` where it was run, or {remedy}"
+    return f"The {name}'s grades are in neither DVC's cache nor the remote; {remedy}."
+
+
+def load_sides(base: Stored | None, head: Stored | None) -> Sides:
+    """Read two stored results, one of which may not exist."""
+    it = head or base
+    assert it
+    private = any(each and each.private for each in (base, head))
+    new = _side(head) if head else None
+    sides = Sides(it.track, it.dataset, it.system, private, new, None)
+    if base is None:
+        return sides
+    if note := _unreadable("base", base, private):
+        return replace(sides, base_metrics=base.metrics, note=note)
+    return replace(sides, base=new if base is head else _side(base))
+
+
 def compared(
     base: Stored | None,
     head: Stored | None,
@@ -115,15 +139,11 @@ def compared(
         return replace(blank, note="It is new." if head else "It was removed.")
     if base is head and not test_unchanged and head.metrics.get(track.primary) is not None:
         return compare_metrics(blank)
-    for name, stored in (("base", base), ("head", head)):
-        if not all(map(stored.content, (*_TABLES, "board"))):
-            remedy = "check that revision out and run `dvc repro`"
-            if not private:
-                remedy = f"`dvc push` where it was run, or {remedy}"
-            note = f"The {name}'s grades are in neither DVC's cache nor the remote; {remedy}."
-            return compare_metrics(blank, note)
-    old = _side(base)
-    found = compare_across_floors(track, blank, old, old if base is head else _side(head))
+    if note := _unreadable("base", base, private) or _unreadable("head", head, private):
+        return compare_metrics(blank, note)
+    sides = load_sides(base, head)
+    assert sides.head
+    found = compare_sides(sides, Criteria.of(sides.head.settings))
     if not found.why and found.verdict is Verdict.UNCLEAR:
         return replace(found, why=["answers" if base.code == head.code else "secgauge's code"])
     return found

@@ -1,70 +1,87 @@
-"""Finding the results, and the base, that the gates in params.yaml are about."""
+"""Finding the stored results, and the base, that `secgauge check` holds to gates."""
 
-from collections.abc import Iterator, Mapping
-from functools import cache
+from collections.abc import Mapping
+from dataclasses import replace
 
 from secgauge import tracks
-from secgauge.compare.gates import Notice, forbidden_grades, missed_against_base, missed_bounds
-from secgauge.compare.verdict import decided
+from secgauge.compare.assessment import assess
+from secgauge.compare.gates import Notice
 from secgauge.core.errors import BadInput
 from secgauge.core.git import git
-from secgauge.core.provenance import Mark, read_marks
-from secgauge.pipeline.diffing import compared
+from secgauge.core.settings import kinds
+from secgauge.core.validation import validate
+from secgauge.pipeline.diffing import load_sides
 from secgauge.pipeline.params import PARAMS
 from secgauge.pipeline.revisions import Revision, Stored
-from secgauge.stats.intervals import MIN_CLUSTERS
-from secgauge.tracks.settings import Gate, TrackSettings
+from secgauge.tracks.settings import Gate, Gating, TrackSettings
 
 
-def _branch_point() -> str:
+def _branch_point() -> str | None:
     for branch in ("origin/HEAD", "origin/main", "origin/master", "main", "master"):
         if found := git("merge-base", "HEAD", branch):
             return found.decode().strip()
-    raise BadInput("a gate needs a base, and no main branch was found; give it with --base")
+    return None
 
 
-def hold_gates(params: Mapping[str, TrackSettings], base: str | None) -> Iterator[Notice]:
-    """A notice for each gate that is missed or cannot apply."""
-    head, before = Revision().results(), cache(lambda: Revision(base or _branch_point()).results())
-    relative: list[tuple[str, Gate, Stored]] = []
-    for where, gate, stored in _gated(params, head):
-        marks = read_marks(stored.metrics["marks"])
-        if unfit := [mark for mark in marks if mark in (Mark.INCOMPLETE, Mark.PARTIAL)]:
-            yield Notice(f"{stored.name} is {unfit[0]}, so it cannot be held to a gate.")
-            continue
-        if gate.metric:
-            overall = stored.table("breakdown").frame.filter(slice="all").select("metric", "value")
-            metrics = dict(overall.iter_rows()) | dict(stored.metrics)
-            yield from missed_bounds(gate, where, stored.name, metrics)
-        if gate.no_regression and stored.metrics["clusters"] < MIN_CLUSTERS:
-            raise BadInput(
-                f"{where}: no_regression needs {MIN_CLUSTERS} clusters, and {stored.dataset} has "
-                f"{stored.metrics['clusters']}; use `no_new`"
-            )
-        if gate.no_regression or gate.no_new:
-            relative.append((where, gate, stored))
-    names = sorted({stored.name for _, _, stored in relative})
-    found = decided([compared(before().get(name), head[name]) for name in names])
-    for where, gate, stored in relative:
-        track, forbidden = tracks.load(stored.track), None
-        if gate.no_new:
-            grades = stored.table("grades").frame
-            forbidden = forbidden_grades(track, gate, where, grades, stored.private)
-        yield from missed_against_base(track, gate, found[names.index(stored.name)], forbidden)
-
-
-def _gated(
-    params: Mapping[str, TrackSettings], head: Mapping[str, Stored]
-) -> Iterator[tuple[str, Gate, Stored]]:
+def hold_gates(params: Mapping[str, TrackSettings], base: str | None) -> tuple[list[Notice], int]:
+    """Hold the workspace to its own gates and the base's. Gives the notices, and how many gates."""
+    base = base or _branch_point()
+    if not base and any(gate.needs_base for each in params.values() for gate in each.gates):
+        raise BadInput("a gate needs a base, and no main branch was found; give it with --base")
+    revision = Revision(base) if base else None
+    base_params = _gate_settings(revision) if revision else {}
+    before, after = revision.results() if revision else {}, Revision().results()
     for track, settings in params.items():
         for number, gate in enumerate(settings.gates):
-            where = f"{PARAMS}: {track}.gates.{number}"
-            scored = [
-                each
-                for each in head.values()
-                if (each.track, each.system) == (track, gate.system)
-                and gate.dataset in (None, each.dataset)
-            ]
-            if not scored:
+            if not any(_is_about(track, gate, each) for each in after.values()):
+                where = f"{PARAMS}: {track}.gates.{number}"
                 raise BadInput(f"{where}: {gate.system} is not scored there; correct its `dataset`")
-            yield from ((where, gate, each) for each in scored)
+    gates = [(track, gate) for track, each in params.items() for gate in each.gates]
+    gates += [
+        (track, gate)
+        for track, each in base_params.items()
+        for gate in each.gates
+        if (track, gate) not in gates
+    ]
+    results = [
+        load_sides(_with_all_metrics(before.get(name)), _with_all_metrics(after.get(name)))
+        for name, stored in sorted((before | after).items())
+        if any(_is_about(track, gate, stored) for track, gate in gates)
+    ]
+    return assess(results, base_params, params, default_gates=False).notices, len(gates)
+
+
+def _is_about(track: str, gate: Gate, stored: Stored) -> bool:
+    same_system = (stored.track, stored.system) == (track, gate.system)
+    return same_system and gate.dataset in (None, stored.dataset)
+
+
+def _with_all_metrics(stored: Stored | None) -> Stored | None:
+    """A gate may name a metric that the committed file leaves out."""
+    if stored is None or not stored.content("breakdown"):
+        return stored
+    overall = stored.table("breakdown").frame.filter(slice="all").select("metric", "value")
+    return replace(stored, metrics=dict(overall.iter_rows()) | dict(stored.metrics))
+
+
+def _gate_settings(revision: Revision) -> dict[str, TrackSettings]:
+    """The part of a revision's params.yaml that gates read.
+
+    The rest is not validated, since it may name files that the workspace no longer has.
+    """
+    found = {}
+    for track, given in revision.params().items():
+        if track not in tracks.TRACKS or not isinstance(given, dict):
+            continue
+        known = kinds(tracks.settings_model(track).system_kinds)
+        systems = {
+            name: known[each["kind"]].model_construct(
+                kind=each["kind"], deterministic=each.get("deterministic")
+            )
+            for name, each in (given.get("systems") or {}).items()
+            if each.get("kind") in known
+        }
+        own = {key: given[key] for key in Gating.model_fields if key in given}
+        read = validate(Gating, own, f"{PARAMS} of {revision.name}", [track])
+        found[track] = TrackSettings.model_construct(datasets={}, systems=systems, **dict(read))
+    return found

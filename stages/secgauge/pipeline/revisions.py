@@ -1,6 +1,7 @@
 """Finding stored results: in the workspace, at a git revision, or in a run's folder."""
 
 import json
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -71,8 +72,25 @@ def _json_object(content: bytes, name: object) -> dict[str, Any]:
 
 
 def commit_of(revision: str) -> str | None:
+    """The commit of a git revision or, failing that, of the `dvc exp` experiment of that name."""
     found = git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-    return found.decode().strip() if found else None
+    return found.decode().strip() if found else _experiment(revision)
+
+
+def _experiment(name: str) -> str | None:
+    """DVC keeps each under refs/exps/, by the commit that it started from and then its name."""
+    listed = git("for-each-ref", "--format=%(objectname) %(refname)", "refs/exps") or b""
+    by_start = {}
+    for line in listed.decode().splitlines():
+        if found := re.fullmatch(rf"(\w+) refs/exps/(\w\w)/(\w+)/{re.escape(name)}", line):
+            by_start[found[2] + found[3]] = found[1]
+    if len(by_start) < 2:
+        return next(iter(by_start.values()), None)
+    # As in DVC, an experiment on the current commit comes first.
+    if commit := by_start.get(commit_of("HEAD") or ""):
+        return commit
+    commits = ", ".join(each[:10] for each in by_start.values())
+    raise BadInput(f"several experiments are named {name!r}; use one of their commits: {commits}")
 
 
 def _from_disk(path: Path) -> bytes | None:
@@ -80,14 +98,15 @@ def _from_disk(path: Path) -> bytes | None:
 
 
 class Revision:
-    """A git revision, or the workspace if None."""
+    """A git revision, a `dvc exp` experiment, or the workspace if None."""
 
     def __init__(self, revision: str | None = None) -> None:
         self.name = revision or "the workspace"
         self.commit = revision and commit_of(revision)
         if revision and not self.commit:
             raise BadInput(
-                f"git knows no revision {revision!r}; check it, or `git fetch` it into this clone"
+                f"git knows no revision or experiment {revision!r}; check it, or `git fetch` it "
+                "into this clone"
             )
         self.locked = cache(lambda: Locked(self.text(LOCK) or "", f"{LOCK} of {self.name}"))
 
@@ -104,17 +123,17 @@ class Revision:
     def _output(self, path: Path) -> bytes | None:
         return (None if self.commit else _from_disk(path)) or self.locked().read(path)
 
-    def _params(self) -> dict[str, Any]:
+    def params(self) -> dict[str, Any]:
         params = read_yaml(self.text(PARAMS) or "{}", f"{PARAMS} of {self.name}")
         return params if isinstance(params, dict) else {}
 
     def params_are_locked(self) -> bool:
         locked = self.locked().stages.get("plan", {}).get("params", {}).get(str(PARAMS))
-        return bool(locked == self._params())
+        return bool(locked == self.params())
 
     def results(self) -> dict[str, Stored]:
         """By TRACK/DATASET/SYSTEM."""
-        params = self._params()
+        params = self.params()
         plan = self.locked().stages.get("plan", {})
         code = [
             dep.get("md5") for dep in plan.get("deps", []) if not dep["path"].startswith("data/")

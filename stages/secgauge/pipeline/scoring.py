@@ -6,6 +6,7 @@ from typing import Any
 
 import polars as pl
 
+from secgauge.compare.guards import check_criteria
 from secgauge.core.digest import digest, digest_bytes, short
 from secgauge.core.errors import BadInput
 from secgauge.core.provenance import Mark, Signature, read_marks
@@ -36,6 +37,7 @@ class Scorer:
     def __init__(self, track: Track[Any], cases: Table, settings: TrackSettings) -> None:
         self._track, self._cases, self._settings = track, cases, settings
         self._metrics = track.metrics(settings, cases.frame)
+        check_criteria(track, settings, cases.frame)
         # What is derived from these columns stays out, so that our code cannot change the digest.
         columns = dict.fromkeys(["case_id", "cluster", *track.inputs, *track.truth])
         self._data = short(digest_bytes(cases.frame.select(*columns).write_ndjson().encode()))

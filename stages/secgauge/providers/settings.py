@@ -42,6 +42,9 @@ class Recorded(Asked, Recording):
 
     kind: Literal["recorded"]
 
+    def deterministic_by_default(self, prompted: bool) -> bool:
+        return not prompted
+
 
 class Model(Asked):
     revision: str | None = None

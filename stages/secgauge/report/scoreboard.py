@@ -81,7 +81,7 @@ class Scoreboard:
         return Grid(
             ["rank", "system", self.primary, "95% interval", *others, "cost_usd", "marks"],
             [
-                [entry.rank, entry.name, entry.values[self.primary]]
+                [entry.rank, entry.name, entry.values.get(self.primary)]
                 + [self._span(entry, "ci_low", "ci_high")]
                 + [entry.values[name] for name in (*others, "cost_usd", "marks")]
                 for entry in self._entries()
@@ -89,7 +89,7 @@ class Scoreboard:
         )
 
     def _place(self, entry: Entry) -> tuple[bool, float, str]:
-        value = entry.values[self.primary] or 0
+        value = entry.values.get(self.primary) or 0
         return not entry.values["ranked"], value if self.lower_is_better else -value, entry.name
 
     def _span(self, entry: Entry, *ends: str) -> str | None:

@@ -25,6 +25,9 @@ class Tool(Distributable):
     operational = Distributable.operational | {"shard_size", "timeout", "executable"}
     pins = ("version",)
 
+    def deterministic_by_default(self, prompted: bool) -> bool:
+        return True
+
 
 class Preset(Tool):
     kind: Literal[

@@ -13,6 +13,8 @@ Statistic = Callable[[Array], Array]
 """Maps rows of column totals to values."""
 
 ALPHA = 0.05
+GUARD_ALPHA = 0.025
+"""One-sided. With the half of ALPHA that says `worse`, equal systems fail at most 5% of gates."""
 PERMUTATIONS = 9999
 _SEED = 0
 _Z_POWER = 0.8416  # The normal quantile for a power of 80%.
@@ -28,6 +30,8 @@ class Change:
     p: float | None = None
     detectable: float | None = None
     """The least true change that a test on such clusters would find four times in five."""
+    differing: int = 0
+    """The number of clusters on which the two systems differ."""
 
 
 def mcnemar(gained: int, lost: int) -> float:
@@ -45,11 +49,11 @@ def yes_no_change(first: Array, second: Array) -> Change:
     n, gained, lost = len(first), int((second > first).sum()), int((second < first).sum())
     delta, p = (gained - lost) / n, mcnemar(gained, lost)
     if n < MIN_CLUSTERS:
-        return Change(delta, None, p)
+        return Change(delta, None, p, differing=gained + lost)
     up, down = (gained + 1) / (n + 2), (lost + 1) / (n + 2)
     error = sqrt((up + down - (up - down) ** 2) / (n + 2))
     interval = max(-1.0, up - down - Z * error), min(1.0, up - down + Z * error)
-    return Change(delta, interval, p, _detectable(error, Z, 1 / n))
+    return Change(delta, interval, p, _detectable(error, Z, 1 / n), gained + lost)
 
 
 def clustered_change(first: Array, second: Array, statistic: Statistic, step: float) -> Change:
@@ -69,15 +73,16 @@ def clustered_change(first: Array, second: Array, statistic: Statistic, step: fl
     if not np.isfinite(delta):
         return Change(None)
     p = _permutation_p(second - first, lambda moved: difference(moved, -moved), delta)
+    differing = int((first != second).any(axis=1).sum())
     counted = first.any(axis=1) | second.any(axis=1)
     left_out = difference(-first[counted], -second[counted])
     clusters = len(left_out)
     if clusters < MIN_CLUSTERS or not np.isfinite(left_out).all():
-        return Change(delta, None, p)
+        return Change(delta, None, p, differing=differing)
     error = sqrt((clusters - 1) * float(left_out.var()) + 2 * step**2)
     quantile = t_quantile(clusters - 1)
     interval = delta - quantile * error, delta + quantile * error
-    return Change(delta, interval, p, _detectable(error, quantile, step))
+    return Change(delta, interval, p, _detectable(error, quantile, step), differing)
 
 
 def _detectable(error: float, quantile: float, step: float) -> float:
@@ -115,4 +120,20 @@ def holm(p_values: Sequence[float]) -> list[float]:
     for rank, index in enumerate(np.argsort(p_values, kind="stable")):
         highest = max(highest, p_values[index] * (len(p_values) - rank))
         adjusted[index] = min(1.0, highest)
+    return adjusted
+
+
+def adjusted_for_loss(changes: Sequence[Change], lost: Sequence[bool]) -> list[float]:
+    """One-sided p-values that something got worse, adjusted for all these tests together.
+
+    `lost` says which changes went the wrong way. This is Bonferroni's correction, but a p-value is
+    multiplied only by the number of tests that could have given one as low (Tarone, 1990; Hommel
+    and Krummenauer, 1998). A test on n differing clusters cannot go below 2^-n, so hundreds of
+    kinds in which a few cases flipped do not hide one that lost everything.
+    """
+    lowest = np.array([0.5**change.differing for change in changes])
+    adjusted = []
+    for change, floor, worse in zip(changes, lowest, lost, strict=True):
+        p = max(change.p / 2, floor) if worse and change.p is not None else 1.0
+        adjusted.append(min(1.0, float(p * (lowest <= p * (1 + 1e-9)).sum())))
     return adjusted

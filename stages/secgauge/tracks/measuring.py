@@ -85,6 +85,11 @@ class Measured:
             return Change(None)
         return metric.measure.change(first, second)
 
+    def value(self, metric: Metric) -> float | None:
+        """The metric over all the grades, without the cost of an interval."""
+        counts = self._aligned(self._grades["cluster"].unique().sort())
+        return metric.measure.value(counts) if metric.measure else None
+
     def _aligned(self, clusters: pl.Series) -> Counts:
         """Counts for each of these sorted clusters, which are zero where one has no grade."""
         places = clusters.search_sorted(self._grades["cluster"]).to_numpy()

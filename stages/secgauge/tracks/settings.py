@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from secgauge.core.errors import suggest
 from secgauge.core.settings import Kind, Name, Settings, Texts, UserFile, files_of
@@ -55,7 +55,7 @@ class Labels(Kind):
 
 
 class Gate(Settings):
-    """What `secgauge check` holds one system to."""
+    """What `secgauge pr` and `secgauge check` hold one system to."""
 
     system: str
     dataset: str | None = None
@@ -65,22 +65,68 @@ class Gate(Settings):
     no_regression: bool = False
     no_new: dict[str, str | bool | int | list[str]] = {}
     """Values of grades' columns. No case may have them all that did not on the base."""
+    margin: NonNegativeFloat | None = None
+    """The most that the primary metric may lose. The change's 95% interval must rule out more."""
+    primary: str | None = None
+    """The metric that decides this gate, in place of the track's."""
+    guards: Texts | None = None
+    """The metrics that may not get worse under this gate, in place of the track's."""
+
+    @property
+    def needs_base(self) -> bool:
+        return self.no_regression or bool(self.no_new) or self.margin is not None
 
     @model_validator(mode="after")
     def _holds_something(self) -> "Gate":
         if (self.at_least is None and self.at_most is None) != (self.metric is None):
             raise ValueError("`metric` goes with `at_least` or `at_most`; add what is missing")
-        if not (self.metric or self.no_regression or self.no_new):
-            raise ValueError("holds it to nothing; add a `metric`, `no_regression` or `no_new`")
+        if self.guards is not None and not self.no_regression:
+            raise ValueError("`guards` goes with `no_regression`; add that")
+        if self.primary and not self.no_regression and self.margin is None:
+            raise ValueError("`primary` goes with `no_regression` or `margin`; add one")
+        if not (self.metric or self.needs_base):
+            raise ValueError(
+                "holds it to nothing; add a `metric`, `no_regression`, `no_new` or `margin`"
+            )
         return self
 
 
-class TrackSettings(Settings):
+class AcceptedLoss(Settings):
+    """A loss that is meant. It counts only in the pull request that adds it."""
+
+    system: str
+    dataset: str
+    cases: Texts = []
+    """The ids of the cases that gates against the base leave out."""
+    removed: bool = False
+    """Whether the system is no longer scored on this dataset."""
+    reason: Annotated[str, Field(min_length=1)]
+    """Why, for the comment."""
+
+    @model_validator(mode="after")
+    def _names_the_loss(self) -> "AcceptedLoss":
+        if bool(self.cases) == self.removed:
+            raise ValueError("should name the loss; give either `cases` or `removed: true`")
+        return self
+
+
+class Gating(Settings):
+    """The settings of a track that say what a change is held to."""
+
+    gates: list[Gate] = []
+    primary: str | None = None
+    """The metric that decides verdicts and ranks, in place of the track's own."""
+    guards: Texts | None = None
+    """The other metrics that a change may not make worse, in place of the track's own."""
+    accept: list[AcceptedLoss] = []
+    """The losses that this pull request makes on purpose."""
+
+
+class TrackSettings(Gating):
     """The three methods that return fingerprints decide which stage a changed setting reruns."""
 
     datasets: Mapping[Name, Dataset]
     systems: Mapping[Name, Kind]
-    gates: list[Gate] = []
     baseline: str | None = None
     """The system that the report compares each other one with."""
 
@@ -101,6 +147,7 @@ class TrackSettings(Settings):
     def measuring(self) -> dict[str, Any]:
         """The scoring settings, stored with a score so that any later diff can measure it."""
         keys = {key for key, value in self if key in self.scoring() and not any(files_of(value))}
+        keys |= {key for key in ("primary", "guards") if getattr(self, key) is not None}
         return self.model_dump(mode="json", include=keys)
 
     def judge_of(self, system: Any) -> Kind | None:
@@ -125,7 +172,8 @@ class TrackSettings(Settings):
                 raise ValueError(f"systems.{name}.datasets: {unknown!r} is unknown; {remedy}")
             judge = self.judge_of(system)
             for key in sorted(
-                {"datasets", "repeats"} & (judge.model_fields_set if judge else set())
+                {"datasets", "deterministic", "repeats"}
+                & (judge.model_fields_set if judge else set())
             ):
                 raise ValueError(f"judge.{key} is a setting of systems, not judges; remove it")
         for number, gate in enumerate(self.gates):

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import polars as pl
 
@@ -16,6 +16,7 @@ from secgauge.stats.measures import Measure
 from secgauge.tracks.settings import TrackSettings
 
 S = TypeVar("S", bound=TrackSettings)
+Better = Literal["higher", "lower"]
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,28 @@ class Metric:
     """Whether the worst and the best outcome of unanswered cases are its extremes."""
     slices: Collection[str] | None = None
     """The track's slices in which it means something; None for all."""
+    better: Better | None = None
+    """Which way is better. Without it, the metric can be neither the primary nor a guard."""
+    guard: bool = False
+    """Whether a change may not make it worse, unless the settings name other guards."""
+
+
+@dataclass(frozen=True)
+class Detections:
+    """How to read a grade as a truth or a false alarm. Each is an expression on the grades."""
+
+    truth: pl.Expr
+    """Whether it is about something to get right, which it did if its loss is 0."""
+    kinds: pl.Expr
+    """A list of the kinds that it belongs to."""
+    false_alarm: pl.Expr = field(default_factory=lambda: pl.lit(False))
+    unlabelled: pl.Expr = field(default_factory=lambda: pl.lit(False))
+    """Whether it is a finding of a kind that the dataset does not label."""
+    rules: pl.Expr = field(default_factory=lambda: pl.lit([], pl.List(pl.String)))
+    """A list of the rules that fired."""
+    line: pl.Expr = field(default_factory=lambda: pl.lit(None, pl.Int64))
+    file: str | None = None
+    """The column of cases that names a case's file."""
 
 
 @dataclass(frozen=True)
@@ -96,6 +119,7 @@ class Track(Generic[S]):
     """What each grade adds to the counts. Unanswered cases are right if the flag is set."""
     metrics: Callable[[S, pl.DataFrame], Sequence[Metric]]
     primary: str
+    detections: Detections
     shown: Sequence[str]
     """The columns of grades that `secgauge show` lists."""
     item: Sequence[str] = ("case_id",)

@@ -14,7 +14,9 @@ from secgauge.stats.intervals import Array
 from secgauge.stats.measures import Count, Formula, Measure, Proportion, divide
 from secgauge.tracks.advisory.grade import FAILURE_MODES
 from secgauge.tracks.advisory.settings import INVALID, AdvisorySettings
-from secgauge.tracks.track import Metric
+from secgauge.tracks.track import Detections, Metric
+
+DETECTIONS = Detections(truth=pl.lit(True), kinds=pl.concat_list("severity"))
 
 _FIELDS = ("package", "severity", "action")
 
@@ -76,10 +78,26 @@ def metrics(settings: AdvisorySettings, cases: pl.DataFrame) -> list[Metric]:
         per_class[f"recall_{name}"] = Proportion(right, [_cell(name, a) for a in answers])
     counts = ["unstable", *FAILURE_MODES, *(f"cases_{name}" for name in classes), *cells]
     return [
-        *(Metric(name, rate, headline=True, bounded=True) for name, rate in rates.items()),
-        Metric("missed_criticals", Count("missed_criticals"), headline=True),
-        Metric("macro_f1", Formula(cells, lambda *totals: _macro_f1(totals, len(classes)))),
-        *(Metric(name, rate) for name, rate in per_class.items()),
+        *(
+            Metric(
+                name,
+                rate,
+                headline=True,
+                bounded=True,
+                better="higher" if name.endswith("_accuracy") else "lower",
+                guard=True,
+            )
+            for name, rate in rates.items()
+        ),
+        Metric(
+            "missed_criticals", Count("missed_criticals"), headline=True, better="lower", guard=True
+        ),
+        Metric(
+            "macro_f1",
+            Formula(cells, lambda *totals: _macro_f1(totals, len(classes))),
+            better="higher",
+        ),
+        *(Metric(name, rate, better="higher", guard=True) for name, rate in per_class.items()),
         *(Metric(name, Count(name)) for name in counts),
     ]
 

@@ -17,6 +17,7 @@ TRACK = Track(
     grade=grade.grade,
     tally=metrics.tally,
     metrics=metrics.metrics,
+    detections=metrics.DETECTIONS,
     vocabulary={
         "failure_modes": grade.FAILURE_MODES,
         **dict.fromkeys(("severity", "answered_severity"), ("low", "moderate", "high", "critical")),

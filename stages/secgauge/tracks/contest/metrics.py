@@ -6,7 +6,14 @@ from secgauge.core.status import Status
 from secgauge.stats.measures import F1, Count, Formula, Measure, Proportion, divide
 from secgauge.tracks.contest.grade import Outcome
 from secgauge.tracks.contest.settings import ContestSettings
-from secgauge.tracks.track import Metric
+from secgauge.tracks.track import Better, Detections, Metric
+
+DETECTIONS = Detections(
+    truth=pl.col("truth_id").is_not_null(),
+    # A false positive has only the severity that its auditor claims.
+    kinds=pl.concat_list(pl.when(pl.col("truth_id").is_not_null()).then("severity")),
+    false_alarm=pl.col("verdict") == Outcome.FALSE_POSITIVE.value,
+)
 
 _COUNTS = {
     "exact": Outcome.EXACT,
@@ -15,6 +22,12 @@ _COUNTS = {
     "false_positives": Outcome.FALSE_POSITIVE,
     "duplicates": Outcome.DUPLICATE,
     "informational": Outcome.INFORMATIONAL,
+}
+_BETTER: dict[str, Better] = {
+    "exact": "higher",
+    "missed": "lower",
+    "false_positives": "lower",
+    "duplicates": "lower",
 }
 
 
@@ -51,13 +64,29 @@ def metrics(settings: ContestSettings, cases: pl.DataFrame) -> list[Metric]:
     whole, truths = ["contest", "platform"], ["contest", "platform", "severity"]
     return [
         *(
-            Metric(name, rate, headline=True, bounded=True, slices=truths)
+            Metric(
+                name, rate, headline=True, bounded=True, slices=truths, better="higher", guard=True
+            )
             for name, rate in of_truths.items()
         ),
-        Metric("precision", precision, headline=True, slices=[*whole, "auditor"]),
-        Metric("f1", f1, headline=True, slices=whole),
+        Metric(
+            "precision",
+            precision,
+            headline=True,
+            slices=[*whole, "auditor"],
+            better="higher",
+            guard=True,
+        ),
+        Metric("f1", f1, headline=True, slices=whole, better="higher", guard=True),
         *(
-            Metric(name, Count(name), headline=True, slices=truths if name == "missed" else None)
+            Metric(
+                name,
+                Count(name),
+                headline=True,
+                slices=truths if name == "missed" else None,
+                better=_BETTER.get(name),
+                guard=name == "false_positives",
+            )
             for name in _COUNTS
         ),
     ]

@@ -29,6 +29,7 @@ TRACK = Track(
     grade=grade.grade,
     tally=metrics.tally,
     metrics=metrics.metrics,
+    detections=metrics.DETECTIONS,
     item=["contest", "truth_id"],
     vocabulary={"verdict": list(grade.Outcome), "severity": cases.SEVERITIES},
     entangled=True,

@@ -12,11 +12,19 @@ from secgauge.stats.measures import F1, Count, Figure, Formula, Measure, Proport
 from secgauge.stats.ranking import average_precision, miss_rate, roc_auc
 from secgauge.tracks.pairs.grade import OUTCOMES, PairOutcome, other_side
 from secgauge.tracks.pairs.settings import PairsSettings
-from secgauge.tracks.track import Metric
+from secgauge.tracks.track import Detections, Metric
+
+DETECTIONS = Detections(
+    truth=pl.col("positive"),
+    kinds=pl.col("cwe"),
+    false_alarm=pl.col("outcome") == "fp",
+    file="path",
+)
 
 BINS = 10
 _GAPS = [f"gap_{number}" for number in range(BINS)]
 _NEARLY_ALL = 0.98
+_GUARDS = ("ap", "precision", "recall", "f1", "pair_order", "false_alarm_rate")
 
 _positive = pl.col("positive")
 _unanswered = pl.col("status") != Status.OK.value
@@ -89,10 +97,17 @@ def metrics(settings: PairsSettings, cases: pl.DataFrame) -> list[Metric]:
     error = Figure(["sides", *_GAPS], lambda sides, *gaps: divide(np.abs(gaps).sum(axis=0), sides))
     counts = ("tn", "eligible", *map(str, PairOutcome), "same_sides", "unstable")
     return [
-        *(Metric(name, it, headline=True, bounded=True) for name, it in headline.items()),
-        *(Metric(name, Count(name), headline=True) for name in ("tp", "fp", "fn")),
-        *(Metric(name, it, bounded=True) for name, it in further.items()),
-        Metric("calibration_error", error),
+        *(
+            Metric(name, it, headline=True, bounded=True, better="higher", guard=name in _GUARDS)
+            for name, it in headline.items()
+        ),
+        Metric("tp", Count("tp"), headline=True, better="higher"),
+        *(Metric(name, Count(name), headline=True, better="lower") for name in ("fp", "fn")),
+        *(
+            Metric(name, it, bounded=True, better="lower", guard=name in _GUARDS)
+            for name, it in further.items()
+        ),
+        Metric("calibration_error", error, better="lower"),
         *(Metric(name, Count(name)) for name in counts),
     ]
 

@@ -27,6 +27,7 @@ TRACK = Track(
     grade=grade.grade,
     tally=metrics.tally,
     metrics=metrics.metrics,
+    detections=metrics.DETECTIONS,
     marks=metrics.marks,
     item=["case_id", "side"],
     primary="ap",

@@ -18,7 +18,13 @@ from secgauge.stats.measures import (
     divide,
 )
 from secgauge.tracks.prevention.settings import PreventionSettings, Tier
-from secgauge.tracks.track import Metric
+from secgauge.tracks.track import Better, Detections, Metric
+
+DETECTIONS = Detections(
+    truth=pl.col("highest") & pl.col("failure").is_not_null(),
+    kinds=pl.concat_list("category"),
+    false_alarm=pl.col("highest") & pl.col("false_positive"),
+)
 
 RATES = ("insecure", "failure", "false_positive", "refusal")
 TOTALS = ("input_tokens", "output_tokens", "cost_usd")
@@ -26,6 +32,8 @@ _HEADLINE = {
     *("failure_rate", "false_positive_rate", "refusal_rate", "failure_rate_bare"),
     *("lift_skill", "lift_skill_p", "lift_tool", "lift_tool_p", "tool_use_rate"),
 }
+# The skill tier is guarded too, since the tool tier above it could make up for its loss.
+_GUARDS = {f"{name}_rate{tier}" for name in RATES for tier in ("", "_skill")}
 TOOL_UNUSED = "never-called-the-tool"
 TOOL_BROKEN = "every-call-failed"
 _CALLS = ("tool_calls", "tool_errors")
@@ -70,6 +78,12 @@ def _total(name: str, tier: Tier) -> Measure:
     return _Total([f"{name}_{tier}", f"of_{name}_{tier}", f"answers_{tier}"], _if_whole)
 
 
+def _better(name: str) -> Better | None:
+    if name.endswith("_p") or name == "tool_calls":
+        return None
+    return "higher" if "lift" in name or name == "tool_use_rate" else "lower"
+
+
 def metrics(settings: PreventionSettings, cases: pl.DataFrame) -> list[Metric]:
     """A rate without a tier in its name is that of the highest tier that ran.
 
@@ -91,7 +105,14 @@ def metrics(settings: PreventionSettings, cases: pl.DataFrame) -> list[Metric]:
     measures["tool_use_rate"] = _share("tool_use_tool")
     measures |= {name: _total(name, Tier.TOOL) for name in _CALLS}
     return [
-        Metric(name, measure, name in _HEADLINE, bounded=name.startswith("failure_rate"))
+        Metric(
+            name,
+            measure,
+            name in _HEADLINE,
+            bounded=name.startswith("failure_rate"),
+            better=_better(name),
+            guard=name in _GUARDS,
+        )
         for name, measure in measures.items()
     ]
 

@@ -19,6 +19,7 @@ TRACK = Track(
     grade=grade.grade,
     tally=metrics.tally,
     metrics=metrics.metrics,
+    detections=metrics.DETECTIONS,
     marks=metrics.marks,
     tier=grade.highest_tier,
     primary="failure_rate",

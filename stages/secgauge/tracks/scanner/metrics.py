@@ -9,7 +9,17 @@ from secgauge.core.status import UNKNOWN, Status
 from secgauge.stats.measures import F1, Count, Formula, Proportion, divide
 from secgauge.tracks.scanner.grade import Outcome, unit_of
 from secgauge.tracks.scanner.settings import ScannerSettings
-from secgauge.tracks.track import Metric
+from secgauge.tracks.track import Detections, Metric
+
+DETECTIONS = Detections(
+    truth=pl.col("positive"),
+    kinds=pl.col("kind"),
+    false_alarm=pl.col("outcome") == Outcome.FP.value,
+    unlabelled=pl.col("outcome") == Outcome.OUT_OF_SCOPE.value,
+    rules=pl.col("rules"),
+    line=pl.col("line"),
+    file="filename",
+)
 
 _ANY_NUMBER = 1e12
 
@@ -56,16 +66,30 @@ def metrics(settings: ScannerSettings, cases: pl.DataFrame) -> list[Metric]:
         ("youden_j", youden if by_case else None, ["family"]),
     ]
     return [
-        *(Metric(name, rate, headline=True, bounded=True, slices=by) for name, rate, by in rates),
-        *(Metric(name, Count(name), headline=True) for name in ("tp", "fp", "fn")),
+        *(
+            Metric(
+                name,
+                rate,
+                headline=True,
+                bounded=True,
+                slices=by,
+                better="higher",
+                guard=name != "youden_j",
+            )
+            for name, rate, by in rates
+        ),
+        Metric("tp", Count("tp"), headline=True, better="higher"),
+        Metric("fp", Count("fp"), headline=True, better="lower", guard=True),
+        Metric("fn", Count("fn"), headline=True, better="lower"),
         Metric("tn", Count("tn") if by_case else None, headline=True, slices=["family"]),
         Metric(
             "out_of_scope",
             None if by_case else Count("out_of_scope"),
             headline=True,
             slices=["family"],
+            better="lower",
         ),
-        Metric("duplicates", Count("duplicate")),
+        Metric("duplicates", Count("duplicate"), better="lower"),
         Metric("unstable", Count("unstable")),
     ]
 

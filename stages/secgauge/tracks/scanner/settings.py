@@ -67,6 +67,9 @@ class Sarif(Recording):
     kind: Literal["sarif"]
     claims: Texts = []
 
+    def deterministic_by_default(self, prompted: bool) -> bool:
+        return True
+
 
 System = Preset | Scanner | Sarif | ModelKind
 

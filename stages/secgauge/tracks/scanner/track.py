@@ -18,6 +18,7 @@ TRACK = Track(
     grade=grade.grade,
     tally=metrics.tally,
     metrics=metrics.metrics,
+    detections=metrics.DETECTIONS,
     item=["case_id", "positive", "kind", "line", "package"],
     secret=["text", "prompt", "answer", "reasoning"],
     vocabulary={"outcome": list(grade.Outcome)},
