@@ -210,8 +210,10 @@ def test_a_comment_fits_and_holds_no_private_case():
 def test_false_positives_alone_make_an_auditor_worse_unless_guards_are_off():
     names = "mnopqrstuvwx"
     data = jsonl("c.jsonl", [contest(name, "a") for name in names])
-    for out, found, more in (("a", "a", {}), ("b", "ayz", {}), ("c", "ayz", {"guards": "[]"})):
-        audits = jsonl("f.jsonl", [audit(name, found) for name in names])
+    junk = [{"id": each, "severity": "high", "title": "unrelated words"} for each in "yz"]
+    for out, extra, more in (("a", [], {}), ("b", junk, {}), ("c", junk, {"guards": "[]"})):
+        found = audit("", "a")["findings"] + extra
+        audits = jsonl("f.jsonl", [{"contest": name, "findings": found} for name in names])
         assert run("contest", data, f"findings:{audits}", out=out, **more).code == 0
     found = diff("a", "b")
     worse = {each["metric"]: each["head"] for each in found["guards"] if each["worse"]}

@@ -61,8 +61,8 @@ def test_many_kinds_that_wobble_do_not_hide_one_that_is_lost():
 
 
 def test_equal_systems_seldom_fail_and_a_lost_kind_always_does():
-    assert failures(5, "equal", 20) <= 0.05
-    assert failures(5, "one kind lost, one gained", 2) == 1
+    assert failures(5, "equal", 100) <= 0.05
+    assert failures(5, "one kind lost, one gained", 10) == 1
 
 
 def test_a_better_primary_with_a_worse_guard_is_mixed_unless_the_base_chose_otherwise():

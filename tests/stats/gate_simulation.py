@@ -1,14 +1,17 @@
-"""Seeded simulations of the whole default gate, on a scanner that is not deterministic.
+"""Seeded simulations of `no_regression`, with the scanner track's metrics, guards and kinds.
 
-python -m tests.stats.gate_simulation 200
+python -m tests.stats.gate_simulation 400
 """
 
 import sys
 
 import numpy as np
 
+from secgauge.compare.detections import Flip
+from secgauge.compare.guards import Criteria, kind_guards
+from secgauge.compare.verdict import Comparison, Guard, Verdict, decided
 from secgauge.core.markdown import Grid
-from tests.support.scans import assessed, scanned, settings
+from tests.support.scans import TRACK, scanned, settings
 
 SHAPES = {"120 cases, 5 kinds": 5, "480 cases, 20 kinds": 20}
 """Each kind has 12 cases with a truth, and 12 clean ones."""
@@ -27,25 +30,36 @@ def rates(change, kinds):
     return np.stack([found, flagged], axis=2)
 
 
+def counts(fired):
+    """Each case is a cluster. The last axis is a case with a truth, and then a clean one."""
+    positives = np.broadcast_to([1.0, 0.0], fired.shape).ravel()
+    found, alarms = fired.ravel() * positives, fired.ravel() * (1 - positives)
+    return {"positives": positives, "found": found, "alarms": alarms, "fp": alarms}
+
+
+def flips(old, new):
+    for n, kind, clean in np.argwhere(old != new):
+        how = [["lost", "found"], ["cleared", "flagged"]][clean][int(new[n, kind, clean])]
+        case = f"{n}-{kind}-{clean}"
+        yield Flip(how, case, case, "", (f"k{kind}",), (), None, None, 1)
+
+
 def failures(kinds, change, trials):
-    """How often the gate fails. The two systems share their luck on 70% of the cases."""
-    random, params, failed = np.random.default_rng(0), settings(deterministic=False), 0
-    places = list(np.ndindex(12, kinds, 2))
-    truths = {
-        f"{n}-{kind}-{clean}": [] if clean else [(f"k{kind}", 1)] for n, kind, clean in places
-    }
+    """How often the verdict fails the gate. The two systems share their luck on 70% of cases."""
+    random, failed = np.random.default_rng(0), 0
+    primary, metrics = Criteria().chosen(TRACK, settings(), scanned({"c": []}, {}, "a").cases)
     for _ in range(trials):
         luck = random.random((12, kinds, 2))
         other = np.where(random.random(luck.shape) < 0.7, luck, random.random(luck.shape))
-        sides = []
-        for version, fired in zip("ab", [luck, other] < rates(change, kinds)[:, None], strict=True):
-            findings = {
-                name: [(f"k{place[1]}", 1)]
-                for name, place in zip(truths, places, strict=True)
-                if fired[place]
-            }
-            sides.append(scanned(truths, findings, version, params))
-        failed += assessed(*sides).failed
+        old, new = [luck, other] < rates(change, kinds)[:, None]
+        sides = counts(old), counts(new)
+        guards = [Guard(it.name, it.better == "lower", it.measure.change(*sides)) for it in metrics]
+        guards += kind_guards(flips(old, new), Criteria())
+        tested = {"change": primary.measure.change(*sides), "guards": guards}
+        (found,) = decided(
+            [Comparison("", "", "", "f1", False, False, {}, {}, Verdict.UNCLEAR, **tested)]
+        )
+        failed += found.verdict in (Verdict.WORSE, Verdict.MIXED)
     return failed / trials
 
 
