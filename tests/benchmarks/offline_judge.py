@@ -54,6 +54,6 @@ for title, judged in (
     ("leave one contest out", held_out),
     ("the default floor", scores > settings.floors.similarity),
 ):
-    values = agreement([Compared(*each) for each in zip(names, right, judged, strict=True)])
+    values = agreement(dict(enumerate(zip(names, right, strict=True))), dict(enumerate(judged)))
     kappa, low, high = (values[f"kappa{end}"] for end in ("", "_ci_low", "_ci_high"))
     print(f"{title}: kappa {kappa:.2f} ({low:.2f} to {high:.2f})")

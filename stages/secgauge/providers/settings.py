@@ -15,7 +15,7 @@ from pydantic import (
 
 from secgauge import providers
 from secgauge.core.errors import Incomplete
-from secgauge.core.settings import Kind, Recording, Settings, UserFile
+from secgauge.core.settings import Kind, Settings, UserFile
 from secgauge.providers.failures import Transient
 
 _CHECK_SECONDS = 20
@@ -38,10 +38,6 @@ class ModelSettings(Kind):
     price: Price | None = None
 
     uses_prompt = True
-
-
-class Replay(ModelSettings, Recording):
-    """The answers that an earlier run exported. Nothing is called."""
 
 
 class Model(ModelSettings):

@@ -71,6 +71,9 @@ class Scanner(Program):
             fatal_line=recipe.fails,
         )
 
+    def deterministic_by_default(self) -> bool:
+        return True
+
     def check(self) -> str:
         return f"version {self.installed_version()} is installed"
 

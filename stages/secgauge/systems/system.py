@@ -34,8 +34,13 @@ class System(Kind):
 
     datasets: Texts = []
     """The datasets that it is scored on; all of its track's if empty."""
+    deterministic: bool | None = None
+    """Whether it always answers a case the same way, so that one lost detection fails a gate.
 
-    operational = {"datasets"}
+    Scanners do, unless this says otherwise.
+    """
+
+    operational = {"datasets", "deterministic"}
     tracks: ClassVar[Collection[str] | None] = None
     """The tracks on which it works; None for all."""
 
@@ -47,6 +52,12 @@ class System(Kind):
     def replay(cls, settings: Replay, recording: Export, task: "Task") -> "Output":
         """Answer from the responses that a system of this kind exported."""
         raise BadInput(f"{settings.path}, line 1: its kind exports no answers; check the path")
+
+    def is_deterministic(self) -> bool:
+        return self.deterministic_by_default() if self.deterministic is None else self.deterministic
+
+    def deterministic_by_default(self) -> bool:
+        return False
 
     def families(self) -> Collection[str] | None:
         """The families of files that it scans, with `*` for source code; None for all."""

@@ -23,6 +23,10 @@ class Recorded(Replay, System):
     def _recording(self) -> Export:
         return read_export(self.path)
 
+    def deterministic_by_default(self) -> bool:
+        """Only a scanner's export lists families."""
+        return self.families() is not None
+
     def check(self) -> str:
         return f"{self.path} has {len(self._recording.lines)} answers"
 

@@ -36,6 +36,9 @@ class Sarif(FromFile):
     def _scan(self) -> Scan:
         return read_sarif(self.path)
 
+    def deterministic_by_default(self) -> bool:
+        return True
+
     def check(self) -> str:
         return f"{self.path} has {len(self._scan.findings)} findings"
 
