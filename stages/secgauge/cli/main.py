@@ -16,6 +16,7 @@ from secgauge.cli import (
     estimate,
     groups,
     init,
+    pr,
     reference,
     report,
     run,
@@ -58,6 +59,7 @@ class _Group(click.Group):
     commands=[
         init.init,
         add.add,
+        pr.pr,
         run.run,
         show.show,
         check.check,

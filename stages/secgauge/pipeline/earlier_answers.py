@@ -40,8 +40,11 @@ def is_paid(kind: Kind | None) -> bool:
 def runner_here(pay_again: bool = False, **terms: Any) -> Runner:
     """A runner with the current folder's journal. `terms` are its other fields."""
     root = places.journal_root()
-    pay_again |= os.environ.get("SECGAUGE_PAY_AGAIN", "").lower() in ("1", "true", "yes", "on")
-    return Runner(root, find=EarlierAnswers(root, pay_again).add_to, **terms)
+    return Runner(root, find=EarlierAnswers(root, pay_again or may_pay_again()).add_to, **terms)
+
+
+def may_pay_again() -> bool:
+    return os.environ.get("SECGAUGE_PAY_AGAIN", "").lower() in ("1", "true", "yes", "on")
 
 
 @dataclass(frozen=True)

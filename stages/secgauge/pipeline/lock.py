@@ -50,11 +50,11 @@ def forget_stages(current: Collection[str]) -> None:
     write_files(LOCK.parent, {LOCK.name: buffer.getvalue()})
 
 
-def adopt_responses(stage: str) -> set[Path]:
+def adopt_responses(stage: str, lock: Path = LOCK) -> set[Path]:
     """Copy a stage's locked responses into the journal. Returns the outputs that are unreadable."""
     from secgauge.runner.journal import EXPORT_SUFFIX, Export, adopt
 
-    text = read_text(LOCK) if LOCK.exists() else ""
+    text = read_text(lock) if lock.exists() else ""
     if f"  {stage}:" not in text:
         return set()
     from dvc.repo import Repo
@@ -77,7 +77,7 @@ def adopt_responses(stage: str) -> set[Path]:
     return unreadable
 
 
-def lost_responses(verb: str, track: str, system: str) -> dict[bool, BadInput]:
+def lost_responses(verb: str, track: str, system: str, lock: Path = LOCK) -> dict[bool, BadInput]:
     """Adopt a stage's responses. Returns why not to buy again those that are lost, by privacy."""
     stage = stage_name(verb, track, system)
     causes = {
@@ -88,7 +88,7 @@ def lost_responses(verb: str, track: str, system: str) -> dict[bool, BadInput]:
     remedy = "or set SECGAUGE_PAY_AGAIN=1 to buy them again"
     return {
         private: BadInput(f"dvc.lock says that {stage} was run{causes[private]}, {remedy}")
-        for private in {path.is_relative_to(PRIVATE) for path in adopt_responses(stage)}
+        for private in {path.is_relative_to(PRIVATE) for path in adopt_responses(stage, lock)}
     }
 
 
@@ -101,7 +101,7 @@ class Locked:
         self.hashes = {out["path"]: out["md5"] for out in outs}
         self._listings: dict[str, dict[str, str]] = {}
         # A diff asks for a file more than once, and a remote is slow.
-        self._object = cache(lambda md5: _fetch(self._repo, md5))
+        self.fetch = cache(lambda md5: _fetch(self._repo, md5))
 
     @cached_property
     def _repo(self) -> Any:
@@ -111,13 +111,13 @@ class Locked:
 
     def read(self, path: Path) -> bytes | None:
         """None if it is in neither DVC's cache nor the remote."""
-        return self._object(md5) if (md5 := self.md5(path)) else None
+        return self.fetch(md5) if (md5 := self.md5(path)) else None
 
     def md5(self, path: Path) -> str | None:
         for folder in map(Path.as_posix, path.parents):
             if folder in self.hashes:
                 if folder not in self._listings:
-                    files = json.loads(self._object(self.hashes[folder]) or "[]")
+                    files = json.loads(self.fetch(self.hashes[folder]) or "[]")
                     self._listings[folder] = {
                         f"{folder}/{it['relpath']}": it["md5"] for it in files
                     }

@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+from secgauge.core.errors import BadInput
 from secgauge.core.git import git
 
 _JOURNAL = Path(".secgauge", "journal")
@@ -11,11 +12,44 @@ _JOURNAL = Path(".secgauge", "journal")
 
 def workspace() -> Path | None:
     """The nearest folder whose pipeline is secgauge's. Other DVC projects do not count."""
-    for folder in _folders_upwards():
-        pipeline = folder / "dvc.yaml"
-        if pipeline.is_file() and b"secgauge stage" in pipeline.read_bytes():
-            return folder
-    return None
+    return next(filter(_is_workspace, _folders_upwards()), None)
+
+
+def repository_and_workspace() -> tuple[Path, Path]:
+    """The top of this repository, and the workspace around the current folder or else in it."""
+    top = _repository_top()
+    if top is None:
+        raise BadInput("this folder is in no git repository; change to one, or run `git init`")
+    found = workspace()
+    if found is None or not found.is_relative_to(top):
+        others = _workspaces_in(top)
+        if len(others) != 1:
+            names = ", ".join(os.path.relpath(each) for each in others)
+            remedy = f"change to one of {names}" if others else "make one with `secgauge init .`"
+            raise BadInput(f"this folder is in no workspace; {remedy}")
+        found = others[0]
+    return top, found
+
+
+def workspace_in(copy: Path, expected: Path, original: Path) -> Path | None:
+    """In a copy of the repository at another commit: the expected workspace, or the moved one."""
+    if _is_workspace(expected):
+        return expected
+    moved = [
+        it for it in _workspaces_in(copy) if not _is_workspace(original / it.relative_to(copy))
+    ]
+    return moved[0] if len(moved) == 1 else None
+
+
+def _is_workspace(folder: Path) -> bool:
+    pipeline = folder / "dvc.yaml"
+    return pipeline.is_file() and b"secgauge stage" in pipeline.read_bytes()
+
+
+def _workspaces_in(top: Path) -> list[Path]:
+    names = _ask_git(top, "ls-files", "-zco", "--exclude-standard", ":(glob)**/dvc.yaml")
+    folders = {(top / name).parent for name in names.split("\0") if name}
+    return sorted(filter(_is_workspace, folders))
 
 
 def journal_root() -> Path:

@@ -36,6 +36,13 @@ class Spending:
     """What a run has spent so far, on all its datasets."""
 
     usd: float = 0.0
+    cap: float | None = None
+    """A limit on all of a command's paid work together."""
+
+    def check_cap(self) -> None:
+        """Call this before work whose cost is known only afterwards, such as an audit."""
+        if self.cap is not None and self.usd >= self.cap:
+            raise Incomplete(f"the budget of ${self.cap:g} is spent (${self.usd:.4f})")
 
 
 class Budget:
@@ -79,8 +86,9 @@ class Budget:
                 if self._spending.usd + sum(self._in_flight) + most <= limit and not awaits_first:
                     break
                 if not self._in_flight:
+                    name = "the CI's budget" if limit == self._spending.cap else "`budget_usd`"
                     raise Incomplete(
-                        f"another call could pass `budget_usd` (${self._spending.usd:.4f} of "
+                        f"another call could pass {name} (${self._spending.usd:.4f} of "
                         f"${limit:g} is spent, and the next may cost ${most:.4f})"
                     )
                 await self._settled.wait()

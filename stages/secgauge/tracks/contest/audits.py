@@ -115,10 +115,12 @@ class Audits:
             key = keys[name]
             async with self._journal.claim(key):
                 if not self._recall(key):
+                    self._runner.spending.check_cap()
                     outcome = await workers.run(audit, name, Folder(code.folder))
                     if isinstance(outcome, Failed):
                         raise Incomplete(outcome.cause + self._keep(outcome.written, key))
                     found, cost = outcome
+                    self._runner.spending.usd += max(cost or 0, 0)
                     row: Row = found.prediction() | {"cost_usd": cost}
                     self._used[key] = encode(key, None, row | code.facts(row["findings"]))
                     self._journal.append(self._used[key])
