@@ -29,6 +29,7 @@ bench: .venv/installed-dev
 	@python -m compileall -q stages
 	python -m tests.benchmarks.side_by_side
 	python -m tests.benchmarks.pipeline
+	python -m tests.benchmarks.pull_request
 	python tests/benchmarks/pair_metrics.py
 	$(if $(DATASETS),python -m tests.benchmarks.features $(DATASETS))
 

@@ -26,16 +26,19 @@ class Checkout:
     @contextmanager
     def entered(self) -> Iterator[None]:
         """Paths in settings, and the programs that they name, are found from the current folder."""
-        earlier = os.environ.get(_ORIGINAL_TREE)
+        # A Python tool would otherwise leave __pycache__ folders in the user's tree.
+        variables = {"PYTHONDONTWRITEBYTECODE": "1"}
         if self.copy_of:
-            os.environ[_ORIGINAL_TREE] = str(self.copy_of.top)
+            variables[_ORIGINAL_TREE] = str(self.copy_of.top)
+        earlier = {name: os.environ[name] for name in variables if name in os.environ}
+        os.environ.update(variables)
         try:
             with chdir(self.workspace):
                 yield
         finally:
-            os.environ.pop(_ORIGINAL_TREE, None)
-            if earlier is not None:
-                os.environ[_ORIGINAL_TREE] = earlier
+            for name in variables:
+                del os.environ[name]
+            os.environ.update(earlier)
 
 
 @dataclass

@@ -27,6 +27,7 @@ from secgauge.tracks.track import Output
 T = TypeVar("T")
 
 _PROGRAM_FAILED = re.compile(r"exited with|wrote no report|printed a line that is no reply")
+_CLUSTER_FAILED = re.compile(r"^(no Dask scheduler|the cluster lost|a job exited)")
 
 
 class ToolCrashed(Incomplete):
@@ -45,8 +46,6 @@ class Job:
     cases: Table
     private: bool
     may_pay: bool = True
-    layout_of: TrackSettings | None = None
-    """The head's settings, if `settings` are the base's under the head's layout."""
 
     @property
     def kind(self) -> Kind:
@@ -95,7 +94,7 @@ class Jobs:
             key: partial(
                 _predict_apart,
                 *(job.checkout, job.track, job.system, job.cases),
-                *(layout(job.layout_of), self._runner.journal),
+                *(layout(job.settings), self._runner.journal),
             )
             for job in base
             if not is_paid(job.kind) and (key := job.keys["predictions"]) not in ours
@@ -195,4 +194,4 @@ def _is_crash(kind: Kind, error: SecgaugeError) -> bool:
     """A free tool needs no key, network or budget. Of paid ones, only a program can crash."""
     if is_paid(kind):
         return kind.kind != "claude-cli" and bool(_PROGRAM_FAILED.search(str(error)))
-    return isinstance(error, Incomplete) and "scheduler" not in str(error)
+    return isinstance(error, Incomplete) and not _CLUSTER_FAILED.search(str(error))

@@ -93,6 +93,8 @@ class _Comparer:
         self._base: Checkout | None = None
         self._left_out: set[Name] = set()
         """Results that cannot be made. They are not the same as results that were removed."""
+        self._unreadable: set[Name] = set()
+        """Results for which the head's cases stand in for the base's own."""
         for problem in self._head_params.problems:
             raise problem
 
@@ -121,11 +123,13 @@ class _Comparer:
         base = {name: job for name, job in base.items() if name not in self._left_out}
         if not (head or base or self._left_out):
             raise BadInput(f"{PARAMS} has no system to score; add one with `secgauge add`")
-        again = {
-            name: moved
-            for name, job in head.items()
-            if (moved := self._base_on(job, base.get(name)))
-        }
+        again = {}
+        for name, job in head.items():
+            if moved := self._base_on(job, base.get(name)):
+                if name in self._unreadable:
+                    base[name] = replace(moved, may_pay=True)
+                else:
+                    again[name] = moved
         jobs = Jobs(self._runner, Terms(self._base_params.tracks))
         jobs.run_free_tools(head.values(), [*base.values(), *again.values()])
         results = []
@@ -176,9 +180,15 @@ class _Comparer:
                 if checkout is self._head:
                     raise
                 problem = "it is private, and has a fault" if dataset.private else str(error)
+            names = {
+                (track, name, system)
+                for system, kind in settings.systems.items()
+                if name in settings.datasets_of(kind)
+            }
             if checkout is self._head:
-                self._left_out |= {(track, name, system) for system in settings.systems}
-            elif not any(it[:2] == (track, name) for it in self._left_out):
+                self._left_out |= names
+            elif names - self._left_out:
+                self._unreadable |= names
                 self._outcome.note(
                     f"The base's version of {track}/{name} cannot be read ({problem}), so cases "
                     "that the head removed or relabelled are not seen."
@@ -204,7 +214,6 @@ class _Comparer:
             checkout=self._base,
             settings=laid_out(settings, layout(head.settings)),
             may_pay=self._pay_for_base,
-            layout_of=head.settings,
         )
         if own and own.keys == job.keys:
             return None
