@@ -28,6 +28,10 @@ class Incomplete(SecgaugeError):
     exit_code = 3
 
 
+class ToolFailed(Incomplete):
+    """The program that is being measured crashed, hung or gave no report."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The remedy for a word that is not among `choices`."""
     known = sorted(set(choices))

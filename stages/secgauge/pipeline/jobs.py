@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from secgauge import tracks
 from secgauge.compare.aligning import Side
 from secgauge.core.digest import digest, digest_bytes
-from secgauge.core.errors import Incomplete, SecgaugeError
+from secgauge.core.errors import Incomplete, SecgaugeError, ToolFailed
 from secgauge.core.settings import Kind
 from secgauge.core.tables import Table
 from secgauge.pipeline import lock, preflight
@@ -28,10 +28,6 @@ T = TypeVar("T")
 
 _PROGRAM_FAILED = re.compile(r"exited with|wrote no report|printed a line that is no reply")
 _CLUSTER_FAILED = re.compile(r"^(no Dask scheduler|the cluster lost|a job exited)")
-
-
-class ToolCrashed(Incomplete):
-    """The measured tool failed by itself, and not for want of a key, a network or a budget."""
 
 
 @dataclass(frozen=True)
@@ -105,11 +101,11 @@ class Jobs:
             self._done |= results()
 
     def result(self, job: Job) -> Side[Any]:
-        """Raises `ToolCrashed`, or whatever else stopped a step."""
+        """Raises `ToolFailed`, or whatever else stopped a step."""
         try:
             predictions = self._once(job, "predictions", partial(self._answer, job, "predict"))
         except SecgaugeError as error:
-            raise ToolCrashed(str(error)) if _is_crash(job.kind, error) else error from None
+            raise ToolFailed(str(error)) if _is_crash(job.kind, error) else error from None
         evaluation, verdicts = self._evaluation(job, job.settings, self._runner), None
         if evaluation.track.judging:
             verdicts = self._once(job, "verdicts", partial(self._answer, job, "judge")).table.frame

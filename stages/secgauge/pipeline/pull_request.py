@@ -15,7 +15,7 @@ from secgauge.compare.assessment import Sides, assess
 from secgauge.compare.gates import Notice
 from secgauge.compare.verdict import Comparison
 from secgauge.core.digest import digest_path, short
-from secgauge.core.errors import BadInput, GateFailed, SecgaugeError
+from secgauge.core.errors import BadInput, GateFailed, SecgaugeError, ToolFailed
 from secgauge.core.settings import Recording
 from secgauge.core.status import Status
 from secgauge.pipeline import places, steps
@@ -23,7 +23,7 @@ from secgauge.pipeline.base_tree import base_commit, check_out
 from secgauge.pipeline.checkouts import Checkout, Params, open_params
 from secgauge.pipeline.earlier_answers import runner_here
 from secgauge.pipeline.evaluation import Evaluation
-from secgauge.pipeline.jobs import Job, Jobs, ToolCrashed, laid_out, layout
+from secgauge.pipeline.jobs import Job, Jobs, laid_out, layout
 from secgauge.pipeline.params import PARAMS
 from secgauge.pipeline.paying import Terms
 from secgauge.runner.progress import Watch
@@ -237,7 +237,7 @@ class _Comparer:
         sides = Sides(*name, private, head=jobs.result(head) if head else None, base=None)
         try:
             sides = replace(sides, base=jobs.result(base) if base else None)
-        except ToolCrashed as error:
+        except ToolFailed as error:
             said = self._shareable(error, private)
             return replace(sides, note=f"The base's tool crashed, {_ABSOLUTE_GATES}: {said}")
         except SecgaugeError as error:
@@ -259,7 +259,7 @@ class _Comparer:
 
     def _report(self, name: Name, error: SecgaugeError, private: bool) -> None:
         shown, said = "/".join(name), self._shareable(error, private)
-        if isinstance(error, ToolCrashed):
+        if isinstance(error, ToolFailed):
             self._outcome.fail(GateFailed(f"{shown} crashed"), f"{shown} crashed: {said}")
         else:
             self._outcome.fail(type(error)(f"{shown}: {error}"), f"{shown} has no result: {said}")
