@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import chdir
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -92,7 +92,7 @@ class _Comparer:
         self._head_params, self._base_params = open_params(head), Params()
         self._base: Checkout | None = None
         self._left_out: set[Name] = set()
-        """Results that cannot be made. They are not the same as results that were removed."""
+        """The results on private datasets that are absent."""
         self._unreadable: set[Name] = set()
         """Results for which the head's cases stand in for the base's own."""
         for problem in self._head_params.problems:
@@ -115,6 +115,7 @@ class _Comparer:
 
     def compare(self) -> None:
         head = dict(self._jobs(self._head, self._head_params))
+        self._check_gates({*head, *self._left_out})
         base = dict(self._jobs(self._base, self._base_params)) if self._base else {}
         # A dataset that is public on the base counts as removed, or hiding it would pass its gates.
         self._left_out -= {name for name, job in base.items() if not job.private}
@@ -139,10 +140,8 @@ class _Comparer:
                     self._sides(name, jobs, *(it.get(name) for it in (head, base, again)))
                 )
             except SecgaugeError as error:
-                self._left_out.add(name)
                 self._report(name, error, (head.get(name) or base[name]).private)
-        gated = (self._gated(it.tracks, results) for it in (self._base_params, self._head_params))
-        found = assess(results, *gated)
+        found = assess(results, self._base_params.tracks, self._head_params.tracks)
         self._outcome.comparisons = found.comparisons
         self._outcome.notices += found.notices
         if found.failed:
@@ -271,25 +270,13 @@ class _Comparer:
             return "the dataset is private, so the cause is in the log alone."
         return str(error).replace(f"{self._base.top}{os.sep}", "") if self._base else str(error)
 
-    def _gated(
-        self, params: Mapping[str, TrackSettings], results: list[Sides]
-    ) -> dict[str, TrackSettings]:
-        """Settings without the gates all of whose results were left out."""
-        made = {(it.track, it.dataset, it.system) for it in results}
-
-        def among(names: set[Name], track: str, gate: Any) -> bool:
-            fitting = (it for it in names if (it[0], it[2]) == (track, gate.system))
-            return any(gate.dataset in (None, it[1]) for it in fitting)
-
-        return {
-            track: settings.model_copy(
-                update={
-                    "gates": [
-                        gate
-                        for gate in settings.gates
-                        if among(made, track, gate) or not among(self._left_out, track, gate)
-                    ]
-                }
-            )
-            for track, settings in params.items()
-        }
+    def _check_gates(self, names: set[Name]) -> None:
+        """A gate on a result that does not exist could never fail."""
+        for track, settings in self._head_params.tracks.items():
+            for number, gate in enumerate(settings.gates):
+                datasets = [gate.dataset] if gate.dataset else settings.datasets
+                if not any((track, dataset, gate.system) in names for dataset in datasets):
+                    raise BadInput(
+                        f"{PARAMS}: {track}.gates.{number}: {gate.system} is not scored there; "
+                        "correct its `dataset`"
+                    )
