@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.files import advisory, write
+from tests.support.files import ROOT, advisory, write
 from tests.support.repository import Repository, case, cases
 
 PRICE = {"input": 0, "output": 1000}
@@ -120,8 +120,12 @@ def test_moving_the_workspace_keeps_its_base(tmp_path):
 
 def test_an_absent_private_dataset_is_named_and_a_public_one_cannot_hide_as_one(repo):
     repo.datasets["hidden"] = {"path": "hidden.jsonl", "private": True}
-    repo.params(gates=[{"system": "tool", "dataset": "hidden", "metric": "f1", "at_least": 1}])
-    says(repo.branch().pr(), 0, "scanner/hidden is absent")
+    repo.params()
+    gate = {"system": "tool", "dataset": "hidden", "metric": "f1", "at_least": 1}
+    repo.branch().params(gates=[gate])
+    says(repo.pr(), 0, "scanner/hidden is absent")
+    repo.params(gates=[gate | {"dataset": "hiden"}])
+    says(repo.pr(), 2, "not scored there")
     repo.datasets["ours"] = {"path": "gone.jsonl", "private": True}
     repo.params()
     says(repo.pr(), 1, "scanner/ours")
@@ -181,3 +185,26 @@ def test_ci_sends_no_key_that_the_base_does_not(paid, server, key):
     done = paid.pr(SECGAUGE_NO_CALLS="1", OUR_KEY="k", OTHER="o", SECGAUGE_BUDGET_USD="1")
     says(done, 3, "base's params.yaml")
     assert server.calls == []
+
+
+def test_an_auditor_is_charged_to_the_budget_of_ci_and_its_crash_fails(repo):
+    shutil.copytree(ROOT / "data/raw/contest", repo.top / "contests")
+    write(repo.top / "src/audit.py", "print('{\"findings\": [], \"cost_usd\": 1}')")
+    repo.datasets = {"ours": {"path": "contests/starter.jsonl"}}
+    repo.system = {"kind": "auditor", "command": "python src/audit.py", "concurrency": 1}
+    repo.params("contest")
+    says(repo.branch().pr(CI="true"), 3, "SECGAUGE_BUDGET_USD")
+    says(repo.pr(CI="true", SECGAUGE_BUDGET_USD="2"), 3, "budget of")
+    assert result(repo.pr("--json", CI="true", SECGAUGE_BUDGET_USD="2"), 0)["verdict"] == "same"
+    write(repo.top / "src/audit.py", "import no_such_module")
+    says(repo.pr(), 1, "crashed", "no_such_module")
+
+
+def test_the_base_has_its_own_submodules(repo, tmp_path):
+    for words in ("init -q", "add .", "commit -qm Rules"):
+        repo.git("-C", "rules", *words.split())
+    (repo.top / "rules").rename(tmp_path / "rules")
+    repo.commit()
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", str(tmp_path / "rules"))
+    repo.branch().rule("sudo", "nothing")
+    assert result(repo.pr("--json"), 1)["base"] == 1

@@ -16,7 +16,7 @@ here = pathlib.Path(__file__).parent
 if log := os.environ.get("RUNS"):
     with open(log, "a") as file:
         print(json.dumps([os.getcwd(), os.environ.get("SECGAUGE_ORIGINAL_TREE")]), file=file)
-rules = [json.loads(file.read_text()) for file in sorted((here.parent / "rules").iterdir())]
+rules = [json.loads(file.read_text()) for file in sorted(here.parent.glob("rules/*.json"))]
 results = [
     {
         "ruleId": rule["id"],

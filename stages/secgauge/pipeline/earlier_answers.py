@@ -154,7 +154,10 @@ class EarlierAnswers:
 
     @cached_property
     def _workspace(self) -> Path | None:
-        return places.workspace()
+        """None if there is none, or if DVC was never set up there."""
+        found = places.workspace()
+        folders = [found, *found.parents] if found else []
+        return found if any((each / ".dvc").is_dir() for each in folders) else None
 
     @cached_property
     def _repo(self) -> Any:
