@@ -188,9 +188,9 @@ def test_ci_sends_no_key_that_the_base_does_not(paid, server, key):
 
 
 def test_an_auditor_is_charged_to_the_budget_of_ci_and_its_crash_fails(repo):
-    shutil.copytree(ROOT / "data/raw/contest", repo.top / "contests")
+    shutil.copytree(ROOT / "data/raw/contest", repo.top / "data/raw/contest")
     write(repo.top / "src/audit.py", "print('{\"findings\": [], \"cost_usd\": 1}')")
-    repo.datasets = {"ours": {"path": "contests/starter.jsonl"}}
+    repo.datasets = {"ours": {"path": "data/raw/contest/starter.jsonl"}}
     repo.system = {"kind": "auditor", "command": "python src/audit.py", "concurrency": 1}
     repo.params("contest")
     says(repo.branch().pr(CI="true"), 3, "SECGAUGE_BUDGET_USD")
