@@ -3,6 +3,7 @@
 python -m tests.benchmarks.pull_request
 """
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -22,7 +23,11 @@ def main():
             write(Path(name, "cases", each["id"], "Dockerfile"), each["text"])
         scan = ["python", "src/scan.py", Path(name, "cases")]
         tool = median([timed(scan, repository.top, "ruleId") for _ in range(ROUNDS)])
+        start = os.times()
         whole = median([timed(["secgauge", "pr"], repository.top, "better") for _ in range(ROUNDS)])
+        end = os.times()
+    cpu = end.children_user + end.children_system - start.children_user - start.children_system
+    print(f"processor time of pr, with both runs of the tool: {cpu / ROUNDS:.2f} s")
     added = whole.seconds - 2 * tool.seconds
     print(f"one run of the tool: {tool}; secgauge pr: {whole}; added: {added:.2f} s")
     assert added <= MOST_SECONDS

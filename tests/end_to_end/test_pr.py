@@ -187,17 +187,32 @@ def test_ci_sends_no_key_that_the_base_does_not(paid, server, key):
     assert server.calls == []
 
 
-def test_an_auditor_is_charged_to_the_budget_of_ci_and_its_crash_fails(repo):
+def audited_by(repo, **system):
     shutil.copytree(ROOT / "data/raw/contest", repo.top / "data/raw/contest")
-    write(repo.top / "src/audit.py", "print('{\"findings\": [], \"cost_usd\": 1}')")
-    repo.datasets = {"ours": {"path": "data/raw/contest/starter.jsonl"}}
-    repo.system = {"kind": "auditor", "command": "python src/audit.py", "concurrency": 1}
+    repo.datasets, repo.system = {"ours": {"path": "data/raw/contest/starter.jsonl"}}, system
     repo.params("contest")
-    says(repo.branch().pr(CI="true"), 3, "SECGAUGE_BUDGET_USD")
-    says(repo.pr(CI="true", SECGAUGE_BUDGET_USD="2"), 3, "budget of")
+    return repo.branch()
+
+
+def test_an_auditor_needs_a_budget_in_ci_and_its_crash_fails(repo):
+    write(repo.top / "src/audit.py", "import os; os.makedirs('.vigilo/findings')")
+    audited_by(repo, kind="auditor", command="python src/audit.py")
+    says(repo.pr(CI="true"), 3, "SECGAUGE_BUDGET_USD")
     assert result(repo.pr("--json", CI="true", SECGAUGE_BUDGET_USD="2"), 0)["verdict"] == "same"
     write(repo.top / "src/audit.py", "import no_such_module")
     says(repo.pr(), 1, "crashed", "no_such_module")
+
+
+def test_no_audit_starts_once_the_reported_costs_reach_the_budget(repo, tmp_path):
+    event = json.dumps({"type": "step_finish", "part": {"reason": "stop", "cost": 1}})
+    script = f"""#!/bin/sh
+        test "$1" = --version && echo 1.0 && exit
+        cat > /dev/null; echo audit >> '{tmp_path}/log'; mkdir -p .vigilo/findings; echo '{event}'
+    """
+    Path(stand_in := write(tmp_path / "stand-in", script)).chmod(0o755)
+    audited_by(repo, kind="opencode", executable=stand_in, model="m", version="1.0", concurrency=1)
+    says(repo.pr(CI="true", SECGAUGE_BUDGET_USD="2"), 3, "budget of")
+    assert (tmp_path / "log").read_text().count("audit") == 2
 
 
 def test_the_base_has_its_own_submodules(repo, tmp_path):

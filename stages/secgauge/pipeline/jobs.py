@@ -26,7 +26,9 @@ from secgauge.tracks.track import Output
 
 T = TypeVar("T")
 
-_PROGRAM_FAILED = re.compile(r"exited with|wrote no report|printed a line that is no reply")
+_PROGRAM_FAILED = re.compile(
+    r"exited with|wrote no report|the auditor |its report|printed a line that is no reply"
+)
 _CLUSTER_FAILED = re.compile(r"^(no Dask scheduler|the cluster lost|a job exited)")
 
 
