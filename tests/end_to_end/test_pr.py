@@ -97,7 +97,7 @@ def test_removing_editing_or_relabelling_a_case_hides_no_loss(repo, edited):
 def test_a_crash_fails_the_head_and_excuses_the_base(repo, file, error):
     sound = (repo.branch().top / file).read_text()
     write(repo.top / file, "{ broken")
-    says(repo.pr("--md"), 1, "crashed", error)
+    says(repo.pr("--md"), 1, "secgauge: ❌ failed", "crashed", error)
     repo.commit()
     write(repo.top / file, sound)
     says(repo.pr("HEAD"), 0, "base's tool crashed", error)

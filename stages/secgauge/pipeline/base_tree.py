@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 
 from secgauge.core.errors import BadInput
@@ -15,14 +16,21 @@ _SUBMODULE_MODE = "160000"
 _PLAIN = [f"core.{name}=false" for name in ("sparseCheckout", "splitIndex", "fsmonitor")]
 
 
+def branch_point(branches: Sequence[str] = _MAIN_BRANCHES) -> str | None:
+    """Where HEAD left the first of these branches that it shares a commit with."""
+    for branch in branches:
+        if found := git("merge-base", "HEAD", branch):
+            return found.decode().strip()
+    return None
+
+
 def base_commit(revision: str | None) -> str | None:
     """Where HEAD left a revision, or else the main branch. None before the first commit."""
     named = Revision(revision).commit
     if commit_of("HEAD") is None:
         return named
-    for branch in [named] if named else _MAIN_BRANCHES:
-        if found := git("merge-base", "HEAD", branch):
-            return found.decode().strip()
+    if found := branch_point([named] if named else _MAIN_BRANCHES):
+        return found
     raise BadInput(
         f"git finds no commit that HEAD shares with {revision or 'a main branch'}; name the base, "
         "as in `secgauge pr develop`, and in a shallow clone run `git fetch --unshallow`"

@@ -7,25 +7,18 @@ from secgauge import tracks
 from secgauge.compare.assessment import assess
 from secgauge.compare.gates import Notice
 from secgauge.core.errors import BadInput
-from secgauge.core.git import git
 from secgauge.core.settings import kinds
 from secgauge.core.validation import validate
+from secgauge.pipeline.base_tree import branch_point
 from secgauge.pipeline.diffing import load_sides
 from secgauge.pipeline.params import PARAMS
 from secgauge.pipeline.revisions import Revision, Stored
 from secgauge.tracks.settings import Gate, Gating, TrackSettings
 
 
-def _branch_point() -> str | None:
-    for branch in ("origin/HEAD", "origin/main", "origin/master", "main", "master"):
-        if found := git("merge-base", "HEAD", branch):
-            return found.decode().strip()
-    return None
-
-
 def hold_gates(params: Mapping[str, TrackSettings], base: str | None) -> tuple[list[Notice], int]:
     """Hold the workspace to its own gates and the base's. Gives the notices, and how many gates."""
-    base = base or _branch_point()
+    base = base or branch_point()
     if not base and any(gate.needs_base for each in params.values() for gate in each.gates):
         raise BadInput("a gate needs a base, and no main branch was found; give it with --base")
     revision = Revision(base) if base else None
