@@ -17,6 +17,7 @@ from secgauge.cli import (
     groups,
     init,
     narration,
+    pr,
     reference,
     report,
     run,
@@ -59,6 +60,7 @@ class _Group(click.Group):
     commands=[
         init.init,
         add.add,
+        pr.pr,
         run.run,
         show.show,
         check.check,

@@ -120,12 +120,9 @@ def _gates(
                 where = f"{file}: {sides.track}.gates.{number}"
                 criteria = Criteria.of(settings, gate, accepted)
                 yield Held(sides, gate, where, criteria, deterministic, from_base)
-    if (
-        default_gates
-        and base
-        and sides.base
-        and not any(it.system == sides.system for it in base.gates)
-    ):
+    own = (it for it in (base.gates if base else ()) if it.system == sides.system)
+    is_gated = any(gate.dataset in (None, sides.dataset) for gate in own)
+    if default_gates and base and sides.base and not is_gated:
         gate, criteria = (
             Gate(system=sides.system, no_regression=True),
             Criteria.of(base, None, accepted),

@@ -124,6 +124,16 @@ class Kind(Settings):
         plugin = {"plugin": self.plugin_code} if self.plugin_code else {}
         return super().fingerprint(*keys) | plugin
 
+    def costs_money(self) -> bool:
+        return self.paid
+
+    def key_use(self) -> tuple[str, str] | None:
+        """The address to which it sends a key, and the variable that holds that key."""
+        return None
+
+    def check_key(self) -> None:
+        """Raise if it needs a key that is not there."""
+
     def check(self) -> str:
         """For `secgauge doctor`: try it at no cost, and say what was found. Raise if it fails."""
         return "needs nothing"

@@ -59,7 +59,7 @@ class Tool:
                 process.send(b"", last=True)
                 try:
                     if await asyncio.wait_for(process.wait(), _VERSION_SECONDS):
-                        raise Incomplete(f"`{' '.join(words)}` failed: {printed.text()[-300:]}")
+                        raise ToolFailed(f"`{' '.join(words)}` failed: {printed.text()[-300:]}")
                 except TimeoutError:
                     raise Incomplete(f"`{' '.join(words)}` gave no version in time") from None
         found = _VERSION.search(printed.text())

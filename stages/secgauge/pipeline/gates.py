@@ -2,30 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from secgauge import tracks
 from secgauge.compare.assessment import assess
 from secgauge.compare.gates import Notice
 from secgauge.core.errors import BadInput
-from secgauge.core.git import git
-from secgauge.core.settings import kinds
 from secgauge.core.validation import validate
+from secgauge.pipeline.base_tree import branch_point
 from secgauge.pipeline.diffing import load_sides
 from secgauge.pipeline.params import PARAMS
 from secgauge.pipeline.revisions import Revision, Stored
 from secgauge.tracks.settings import Gate, Gating, TrackSettings
 
 
-def _branch_point() -> str | None:
-    for branch in ("origin/HEAD", "origin/main", "origin/master", "main", "master"):
-        if found := git("merge-base", "HEAD", branch):
-            return found.decode().strip()
-    return None
-
-
 def hold_gates(params: Mapping[str, TrackSettings], base: str | None) -> tuple[list[Notice], int]:
     """Hold the workspace to its own gates and the base's. Gives the notices, and how many gates."""
-    base = base or _branch_point()
+    base = base or branch_point()
     if not base and any(gate.needs_base for each in params.values() for gate in each.gates):
         raise BadInput("a gate needs a base, and no main branch was found; give it with --base")
     revision = Revision(base) if base else None
@@ -73,11 +66,9 @@ def _gate_settings(revision: Revision) -> dict[str, TrackSettings]:
     for track, given in revision.params().items():
         if track not in tracks.TRACKS or not isinstance(given, dict):
             continue
-        known = kinds(tracks.settings_model(track).system_kinds)
+        known = tracks.settings_model(track).system_kinds
         systems = {
-            name: known[each["kind"]].model_construct(
-                kind=each["kind"], deterministic=each.get("deterministic")
-            )
+            name: _without_files(known[each["kind"]], each)
             for name, each in (given.get("systems") or {}).items()
             if each.get("kind") in known
         }
@@ -85,3 +76,9 @@ def _gate_settings(revision: Revision) -> dict[str, TrackSettings]:
         read = validate(Gating, own, f"{PARAMS} of {revision.name}", [track])
         found[track] = TrackSettings.model_construct(datasets={}, systems=systems, **dict(read))
     return found
+
+
+def _without_files(kind: Any, entry: Mapping[str, Any]) -> Any:
+    """What a recording is a recording of is in its file, so only its settings' own word counts."""
+    deterministic = entry.get("deterministic", False if kind.uses_prompt else None)
+    return kind.model_construct(kind=entry["kind"], deterministic=deterministic)

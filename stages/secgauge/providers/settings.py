@@ -15,7 +15,7 @@ from pydantic import (
 
 from secgauge import providers
 from secgauge.core.errors import Incomplete
-from secgauge.core.settings import Kind, Settings, UserFile
+from secgauge.core.settings import Kind, Recording, Settings, UserFile
 from secgauge.providers.failures import Transient
 
 _CHECK_SECONDS = 20
@@ -38,6 +38,10 @@ class ModelSettings(Kind):
     price: Price | None = None
 
     uses_prompt = True
+
+
+class Replay(ModelSettings, Recording):
+    """The answers that an earlier run exported. Nothing is called."""
 
 
 class Model(ModelSettings):
@@ -76,6 +80,9 @@ class Model(ModelSettings):
 
     def output_limit(self) -> int | None:
         return None
+
+    def costs_money(self) -> bool:
+        return not self.is_mock
 
     def gives_logprobs(self) -> bool:
         return bool(dict(self).get("logprobs"))

@@ -93,6 +93,8 @@ class Program(System):
     async def _run(
         self, name: str, project: Project, executor: Callable[[], Executor], work: Work
     ) -> tuple[Json, None, Report]:
+        if self.paid:
+            work.runner.spending.check_cap()
         with scratch_folder() as scratch:
             checkout = await asyncio.to_thread(project.write, scratch / CODE)
             job = replace(self.job(scratch), title=name)
@@ -103,6 +105,7 @@ class Program(System):
                     digest([work.system, name])
                 )
                 raise type(error)(f"{error}{self._keep_leftovers(job, folder)}") from None
+        work.runner.spending.usd += max(report.cost_usd or 0, 0)
         return report.row(), None, report
 
     def _keep_leftovers(self, job: Job, folder: Path) -> str:

@@ -11,7 +11,7 @@ from secgauge.core.charts import Chart
 from secgauge.core.markdown import Grid
 from secgauge.core.provenance import Provenance
 from secgauge.core.records import Placed
-from secgauge.core.tables import Row, Schema
+from secgauge.core.tables import Row, Schema, Table
 from secgauge.judge.hearing import Hearing
 from secgauge.runner.work import Runner
 from secgauge.stats.measures import Measure
