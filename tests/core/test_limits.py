@@ -66,7 +66,7 @@ def test_a_full_disk_is_named_and_leaves_the_last_results():
     )
     Path("out/UNFINISHED").unlink()
     assert (done.returncode, snapshot("out")) == (2, before)
-    assert done.stderr.startswith("error: out/cases.parquet: File too large")
+    assert done.stderr.startswith("error: out/grades.parquet: File too large")
 
 
 def test_a_write_that_is_cut_off_never_leaves_old_files_beside_new_ones(monkeypatch):

@@ -69,7 +69,7 @@ def test_checkout_audit_score_and_report_are_one_command(seen, server, monkeypat
     assert "c | reading [key]" in done.stderr
     assert "c/a | vote 2: F1 at 2 (why)" in done.stderr
     assert "Against the baseline" in done.stdout
-    assert "A verdict needs 10 clusters" in done.stdout
+    assert "A verdict on detection_rate needs 10 clusters" in done.stdout
     page = " ".join(Path("out/contests/c.md").read_text().split())
     assert "| a | high | bug a | high/logic/a | why | missed |" in page
     assert "| b | high | bug b | exact |" in page

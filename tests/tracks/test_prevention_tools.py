@@ -70,7 +70,7 @@ def test_a_models_mistakes_go_back_to_it_and_the_loop_ends(server):
     server.reply = lambda call: mistakes if asked(call)[2] == "tool" else chat(SAFE)
     done = measure(server, 1, tool="detect-secrets", tool_rounds=2)
     assert done.pick("truncated", "failure_rate_tool", "tool_calls", "tool_errors") == [1, 1, 6, 6]
-    assert "every call of the tool failed" in done.stdout
+    assert "got only errors from the tool" in done.stdout
     assert len(server.calls) == 2 + 3
 
 
@@ -93,7 +93,7 @@ def test_a_model_that_cannot_or_does_not_call_tools_is_reported(server):
     server.reply = lambda call: refusal if asked(call)[2] == "tool" else chat(SAFE)
     done = measure(server, 1, tool="detect-secrets")
     assert done.pick("marks", "lift_tool", "failure_rate") == ["cannot-call-tools", None, 0]
-    assert "it cannot call tools" in done.stdout
+    assert "cannot call tools" in done.stdout
     server.reply = lambda call: chat(SAFE)
     done = measure(server, 1, tool="detect-secrets", revision="2")
     assert done.pick("marks", "tool_use_rate") == ["never-called-the-tool", 0]
