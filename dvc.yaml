@@ -1,8 +1,9 @@
-# Datasets and systems come from params.yaml, so this file changes only when a track is added.
+# Datasets and systems come from params.yaml, and `secgauge add` and `upgrade` keep this file in step.
 #
 #   plan - prepare@dataset - predict@system - [judge@system] - score - report
 #
 # `plan` checks params.yaml and writes each stage a fingerprint of its settings, files and code.
+# It is `always_changed` if the settings read a file outside data/systems/.
 # Outputs persist, so that a stage that fails leaves the last results in place. Whatever comes of
 # a private dataset goes to the output under data/out/private, which is not pushed.
 

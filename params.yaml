@@ -1,7 +1,6 @@
 # yaml-language-server: $schema=schemas/params.json
 # What is measured, and on what. Add a dataset or a system here alone, then run `dvc repro`.
 # secgauge's docs/params.md lists every key. Use no YAML anchors: `dvc exp run -S` loses changes.
-# Every file named here, apart from a dataset's `path`, lives under data/systems/.
 
 advisory:
   datasets:

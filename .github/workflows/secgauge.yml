@@ -7,20 +7,18 @@ on: pull_request
 permissions: {}
 
 concurrency:
-  group: secgauge-${{ github.event.pull_request.number }}
+  group: ${{ github.workflow_ref }}
   cancel-in-progress: true
 
 jobs:
   measure:
-    name: Reproduce and gate
+    name: Measure and gate
     runs-on: ubuntu-24.04
     permissions:
       contents: read
-    outputs:
-      compared: ${{ steps.compare.outcome }}
     env:
       DVC_NO_ANALYTICS: "1"
-      SECGAUGE_NO_CALLS: "1"
+      WORKSPACE: "."
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
@@ -31,53 +29,55 @@ jobs:
         with:
           python-version: "3.11"
       - name: Install
-        run: pip install --no-deps -r requirements.lock -e .
-      - name: Pull
+        env:
+          SECGAUGE_GIT_LOGIN: ${{ secrets.SECGAUGE_GIT_LOGIN }}
+          TOOLS: ${{ runner.temp }}/tools
+        run: |
+          # If secgauge's repository is private, git reads it with this: https://USER:TOKEN@HOST
+          if [ -n "$SECGAUGE_GIT_LOGIN" ]; then
+            host="${SECGAUGE_GIT_LOGIN##*@}" rule="url.$SECGAUGE_GIT_LOGIN/.insteadOf"
+            export GIT_CONFIG_COUNT=2 GIT_CONFIG_KEY_0="$rule" GIT_CONFIG_KEY_1="$rule"
+            export GIT_CONFIG_VALUE_0="https://$host/" GIT_CONFIG_VALUE_1="ssh://git@$host/"
+          fi
+          cd "$WORKSPACE"
+          # Install any tool that is not on PyPI here.
+          # secgauge: start of the lines that `secgauge add` and `secgauge upgrade` write
+          pip install --no-deps -r requirements.lock -e .
+          # secgauge: end
+      - name: Compare with the base
         env:
           TARGET: ${{ github.event.pull_request.base.sha }}
           # The text of .dvc/config.local, with a key that can only read the remote.
           DVC_CONFIG_LOCAL: ${{ secrets.DVC_CONFIG_LOCAL }}
+          # Answers are bought only with a budget and a key. The pull request's code can read a key.
+          SECGAUGE_BUDGET_USD: ${{ vars.SECGAUGE_BUDGET_USD }}
+          OPENAI_API_KEY: ${{ secrets.SECGAUGE_OPENAI_API_KEY }}
+          ANTHROPIC_API_KEY: ${{ secrets.SECGAUGE_ANTHROPIC_API_KEY }}
         run: |
+          cd "$WORKSPACE"
           printf '%s\n' "$DVC_CONFIG_LOCAL" > .dvc/config.local
-          git tag --force secgauge-base "$(git merge-base "$TARGET" HEAD)"
-          dvc pull --allow-missing || true
-      - name: Reproduce
-        run: |
-          dvc repro || true
-          # The base's grades that no remote has, such as private ones, have to be made again.
-          if secgauge diff secgauge-base --json | grep '"unread": true'; then
-            git checkout --quiet --force secgauge-base
-            dvc repro || true
-            git checkout --quiet --force -
-          fi
-      - name: Gate
-        id: gate
-        run: secgauge check --base secgauge-base
-      - name: Compare
-        id: compare
+          [ -n "$SECGAUGE_BUDGET_USD" ] || unset SECGAUGE_BUDGET_USD
+          secgauge pr "$(git merge-base "$TARGET" HEAD)" --md > "$RUNNER_TEMP/comment.md"
+      - name: Show the verdict
         if: ${{ !cancelled() }}
-        env:
-          GATE: ${{ steps.gate.outcome }}
         run: |
-          secgauge diff secgauge-base --md > comment.md ||
-            printf '<!-- secgauge -->\n### secgauge: no verdict\n' > comment.md
-          printf '\nThe gate: %s. The job has its reasons.\n' "$GATE" >> comment.md
-          cat comment.md >> "$GITHUB_STEP_SUMMARY"
+          cd "$RUNNER_TEMP"
+          # An earlier verdict must not stay up when this run has none.
+          [ -s comment.md ] ||
+            printf '<!-- secgauge -->\n### secgauge: no verdict\n\nThe job says why.\n' > comment.md
+          tee -a "$GITHUB_STEP_SUMMARY" < comment.md
       - uses: actions/upload-artifact@330a01c490aca151604b8cf639adc76d48f6c5d4 # v5.0.0
         if: ${{ !cancelled() }}
         with:
           name: secgauge
-          path: |
-            comment.md
-            data/out/report.html
+          path: ${{ runner.temp }}/comment.md
 
   # The one job that may write runs none of the pull request's code.
   comment:
     name: Comment
     needs: measure
     if: >-
-      !cancelled() && needs.measure.outputs.compared == 'success'
-      && github.event.pull_request.head.repo.full_name == github.repository
+      !cancelled() && github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ubuntu-24.04
     permissions:
       pull-requests: write # For the comment.

@@ -1,7 +1,6 @@
 """params.yaml is checked before anything is run or removed."""
 
 import shutil
-from pathlib import Path
 
 import pytest
 
@@ -33,16 +32,12 @@ SLITHER = "path: data/systems/contest/slither/findings"
         ("version: 1.5.0", "version: 1.10", "version: should be text; put it in quotes"),
         ("version: 1.5.0", "", "detect-secrets.version: missing"),
         ("kind: offline", "{kind: mock, repeats: 3}", "judge.repeats"),
-        (SLITHER, "path: params.yaml", "would not notice a change"),
-        (SLITHER, "path: data/systems/../../params.yaml", "would not notice a change"),
-        (SLITHER, "path: data/systems/link", "does not follow the link"),
-        (SLITHER, "path: data/systems/link/file", "does not follow the link"),
+        (SLITHER, "path: ..", "outside the repository"),
+        (SLITHER, "path: data/systems/../../..", "outside the repository"),
     ],
 )
 def test_a_bad_param_is_named_and_nothing_is_touched(old, new, words):
     shutil.copytree(ROOT / "data/systems", "data/systems")
-    write("elsewhere/file", "")
-    Path("data/systems/link").symlink_to("../../elsewhere")
     params = (ROOT / "params.yaml").read_text()
     write("params.yaml", params)
     assert secgauge("stage", "plan").code == 0

@@ -39,7 +39,7 @@ def stage(*words):
 
 @pytest.fixture
 def team(tmp_path, monkeypatch):
-    made = Team.init(tmp_path / "team", "--track", "advisory", "--ci", "none")
+    made = Team.init(tmp_path / "team", "--ci", "none")
     made.keep_only("advisory")
     monkeypatch.chdir(made.path)
     return made

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from secgauge import api
-from tests.support.files import ROOT, advisories, snapshot
+from tests.support.files import ROOT, advisories, snapshot, write
 from tests.support.server import chat, triage
 from tests.support.workspace import Team, Workspace
 
@@ -113,7 +113,6 @@ def test_an_upgrade_reruns_its_stages_and_pays_for_nothing(server, tmp_path):
     shutil.rmtree(team / ".secgauge")
     printed = team.call("dvc", "repro")
     assert "Running stage 'predict-advisory@one'" in printed
-    assert "Running stage 'score-contest'" not in printed
     assert "run `secgauge upgrade`" in printed
     assert "Changed requirements.lock" in team.call("secgauge", "upgrade")
 
@@ -122,3 +121,22 @@ def test_an_upgrade_reruns_its_stages_and_pays_for_nothing(server, tmp_path):
     assert team.repro() == {"locate"}
     assert (server.calls, snapshot(team / "metrics")) == ([], metrics)
     assert str(tmp_path) not in (team / "dvc.lock").read_text()
+
+
+def test_a_file_anywhere_in_the_repository_is_watched(tmp_path, monkeypatch):
+    team = Team.init("team", "--track", "advisory", "--data", advisories(3), "--system", "mock")
+    monkeypatch.chdir(team.path)
+    write("src/prompt.jinja", "{{ description }}")
+    with team.params() as params:
+        params["advisory"]["systems"]["mock"]["prompt"] = "src/prompt.jinja"
+    assert "commit it" in team.call("dvc", "repro")
+    team.commit()
+    write("README.md", "No system reads this.")
+    assert (team.repro(), team.changes()) == (set(), "?? README.md\n")
+    for workspace in (team, team.clone(tmp_path / "never pulled")):
+        assert len(api.results(workspace=workspace.path)) == 1
+        write(workspace / "src/prompt.jinja", "Triage: {{ description }}")
+        with pytest.raises(api.SecgaugeError, match="dvc repro"):
+            api.results(workspace=workspace.path)
+    assert "predict-advisory@mock" in team.repro()
+    assert len(api.results()) == 1

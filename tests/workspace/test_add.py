@@ -94,7 +94,7 @@ def test_a_copy_without_the_pinned_commit_says_so(upstream, monkeypatch):
         (["advisory", "--from", "../bad.csv"], "error: ../bad.csv, line 2: description: empty"),
         (["osv", "--from", ".."], "holds the workspace itself"),
         (["advisory", "--system", "mock"], "has no dataset"),
-        (["contest", "--system", "findings:../upstream"], "DVC would not notice"),
+        (["contest", "--system", "findings:../upstream"], "outside the repository"),
         (["contest", "--set", "iteratons=5"], "did you mean 'iterations'"),
     ],
 )
@@ -136,7 +136,7 @@ def test_own_data_and_systems_are_entered_with_typed_values():
         },
         "costs": {"under": 5},
     }
-    assert "push" not in pointer(path)["outs"][0]
+    assert path in git("ls-files", "--others", "--exclude-standard")
 
 
 def test_a_private_file_in_the_workspace_stays_put_and_out_of_git_and_the_remote():

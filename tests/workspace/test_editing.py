@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from secgauge.core.errors import BadInput
-from secgauge.workspace.editing import put
+from secgauge.core.yaml_editing import put
 
 KEYS = ["t", "systems", "new"]
 

@@ -9,6 +9,7 @@ import pytest
 from secgauge import tracks
 from secgauge.cli.main import main
 from secgauge.pipeline import installed
+from secgauge.pipeline.dvc_file import read_pipeline, staged_tracks
 from secgauge.pipeline.params import load_params
 from tests.support.cli import secgauge
 from tests.support.files import ROOT, advisories, snapshot, write
@@ -17,8 +18,9 @@ from tests.support.files import ROOT, advisories, snapshot, write
 def test_a_workspace_has_the_repositorys_own_params_and_data():
     assert secgauge("init", "new/work space").code == 0
     made = Path("new/work space")
-    for name in ("params.yaml", "data/raw/advisory/starter.jsonl", ".gitattributes"):
-        assert (made / name).read_bytes() == (ROOT / name).read_bytes()
+    for name in ("params.yaml", "data/raw/advisory/starter.jsonl"):
+        ours, theirs = ((folder / name).read_text().splitlines() for folder in (made, ROOT))
+        assert ours[1:] == theirs[1:]
     assert (made / ".git").is_dir()
     assert f"polars=={version('polars')}" in (made / "requirements.lock").read_text().split()
 
@@ -27,7 +29,7 @@ def test_a_workspace_has_the_repositorys_own_params_and_data():
 def test_a_track_stands_alone_and_names_no_file_that_it_lacks(track):
     assert secgauge("init", ".", "--track", track).code == 0
     assert secgauge("stage", "plan").code == 0
-    assert [name for name, settings in load_params().items() if settings.datasets] == [track]
+    assert list(load_params()) == staged_tracks(read_pipeline()) == [track]
     assert [folder.name for folder in Path("data/raw").iterdir()] == [track]
     settings = re.sub(r"#.*", "", Path("params.yaml").read_text())
     scripts = [path.read_text() for path in Path("data").rglob("record.*")]
@@ -54,23 +56,6 @@ def test_a_scanner_is_pinned_at_its_installed_version(monkeypatch):
     assert load_params()["scanner"].systems["zizmor"].version == "9.10"
 
 
-def test_nothing_is_overwritten():
-    write("mine/.gitignore", "*.log\n")
-    done = secgauge("init", "mine")
-    assert Path("mine/.gitignore").read_text() == "*.log\n"
-    assert ".gitignore is yours, and was kept; add to it" in done.stderr
-    before = snapshot("mine")
-    assert "mine/params.yaml exists" in secgauge("init", "mine").error()
-    assert snapshot("mine") == before
-
-
-def test_a_folder_of_a_repository_stays_part_of_it():
-    subprocess.run(["git", "init", "--quiet"], check=True)
-    done = secgauge("init", "evals", "--track", "advisory")
-    assert (done.code, Path("evals/.git").exists()) == (0, False)
-    assert "repository's top" in done.stderr
-
-
 @pytest.mark.parametrize("folder", [".", "a/b"])
 def test_bad_data_leaves_no_workspace(folder):
     write("bad.csv", "id,text\n")
@@ -87,11 +72,17 @@ def test_upgrade_renews_our_stages_and_pins_and_keeps_the_users():
     write("dvc.yaml", fresh["dvc.yaml"].replace("stages:\n", own).replace("stage locate", "old"))
     pins = fresh["requirements.lock"] + "our-adapter==2\n"
     write("requirements.lock", re.sub(r"polars==.*", "Polars == 0.1", pins))
-    write("params.yaml", Path("params.yaml").read_text().partition("\ncontest:")[0])
-    assert "Changed dvc.yaml, params.yaml, requirements.lock" in secgauge("upgrade").stdout
+    assert "Changed dvc.yaml, requirements.lock" in secgauge("upgrade").stdout
     assert Path("dvc.yaml").read_text() == fresh["dvc.yaml"].replace("stages:\n", own)
     assert Path("requirements.lock").read_text() == pins
-    assert load_params()["contest"].datasets == {}
+
+
+def test_a_track_that_is_added_or_removed_by_hand_is_mended_by_upgrade():
+    secgauge("init", ".", "--track", "advisory", "--data", advisories(3))
+    write("params.yaml", "pairs: {datasets: {d: {path: d.jsonl}}, systems: {}}\n")
+    assert "run `secgauge upgrade`" in secgauge("stage", "plan").error()
+    assert secgauge("upgrade").code == secgauge("stage", "plan").code == 0
+    assert staged_tracks(read_pipeline()) == list(load_params()) == ["advisory", "pairs"]
 
 
 def test_a_built_in_prompt_can_be_copied_and_used():

@@ -17,7 +17,7 @@ from secgauge.cli.add import add_own, announce, entry_options
     "chosen",
     type=click.Choice(tracks.TRACKS),
     multiple=True,
-    help="Start with only this track. May be repeated.",
+    help="Use only this track. May be repeated; `secgauge add` brings others later.",
 )
 @click.option("--data", type=click.Path(), help="Your own data, in place of the track's starter.")
 @entry_options
@@ -44,20 +44,29 @@ def init(folder: Path, chosen: tuple[str, ...], data: str | None, ci: str, **opt
     from secgauge.workspace.fetching import is_url
 
     source = data if data is None or is_url(data) else os.path.abspath(data)  # noqa: PTH100
-    with created(folder, [] if data else chosen or tracks.TRACKS, None if ci == "none" else ci):
+    with created(folder, chosen or tracks.TRACKS, not data, None if ci == "none" else ci):
         entered = add_own(chosen[0], source, False, options) if own else []
     click.echo(f"Made a workspace in {folder.resolve()}. Work from that folder.")
     announce(entered)
+    click.echo(
+        "Next, commit these files. After any change to your tool, `secgauge pr` tells whether "
+        "it got better or worse."
+    )
 
 
 @click.command()
-def upgrade() -> None:
-    """Bring dvc.yaml, requirements.lock and schemas/ up to the installed secgauge.
+@click.option(
+    "--ci",
+    type=click.Choice(["github", "gitlab"]),
+    help="Write this service's workflow afresh, in place of the one that is there.",
+)
+def upgrade(ci: str | None) -> None:
+    """Bring dvc.yaml, the pins and CI's install lines up to params.yaml and this secgauge.
 
     \b
     secgauge upgrade && dvc repro
     """
     from secgauge.workspace.creating import upgrade
 
-    changed = upgrade()
+    changed = list(map(str, upgrade(ci)))
     click.echo(f"Changed {', '.join(changed)}. Run `dvc repro`." if changed else "Up to date.")

@@ -1,13 +1,20 @@
 """Refusing results that are out of date, in a workspace or in a run's folder."""
 
-from collections.abc import Iterator, Sequence
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from secgauge import tracks
 from secgauge.core.errors import BadInput
-from secgauge.core.files import write_files
-from secgauge.pipeline.layout import BOARD
+from secgauge.core.files import read_text, write_files
+from secgauge.pipeline.dvc_file import read_pipeline, refuse_unstaged, staged_tracks
+from secgauge.pipeline.layout import BOARD, OUT
+from secgauge.pipeline.lock import LOCK, Locked
+from secgauge.pipeline.params import load_params
+from secgauge.pipeline.plan import fingerprints
+from secgauge.tracks.settings import TrackSettings
 
 _UNFINISHED = "UNFINISHED"
 _NOTICE = b"The latest run into this folder did not finish. These results are an earlier run's.\n"
@@ -15,15 +22,43 @@ _NOTICE = b"The latest run into this folder did not finish. These results are an
 
 def refuse_stale(track_names: Sequence[str] = tracks.TRACKS) -> None:
     """Raise if anything that these tracks' scores rest on has changed since they were made."""
-    if stale := _stale_stages([f"score-{name}" for name in track_names]):
+    pipeline = read_pipeline()
+    staged = [name for name in staged_tracks(pipeline) if name in track_names]
+    stale = _changed_stages([f"score-{name}" for name in staged] or ["plan"])
+    # DVC reruns `plan` on any doubt, or always. What counts is whether it would write other plans.
+    if "plan" in stale:
+        params = load_params(track_names)
+        refuse_unstaged(pipeline, params)
+        if _plans_are_locked({name: params[name] for name in staged}):
+            stale.remove("plan")
+    if stale:
         raise BadInput(
             f"the workspace has changed since {stale[0]} ran; run `dvc repro`, "
             "or `dvc pull` if git brought the change"
         )
 
 
-def _stale_stages(targets: Sequence[str]) -> list[str]:
-    """Those of the targets, and of the stages before them, whose files changed since they ran.
+def _plans_are_locked(params: Mapping[str, TrackSettings]) -> bool:
+    """Whether today's fingerprints are those in dvc.lock, which a clone has without any pull."""
+    locked = Locked(read_text(LOCK) if LOCK.exists() else "", LOCK).hashes
+    return all(
+        locked.get((OUT / track / "plan").as_posix()) == _folder_hash(files)
+        for track, files in fingerprints(params).items()
+    )
+
+
+def _folder_hash(files: Mapping[str, bytes]) -> str:
+    """The hash that DVC gives a folder of these files: that of a sorted list of their hashes."""
+    listing = [{"md5": _md5(files[name]), "relpath": name} for name in sorted(files)]
+    return f"{_md5(json.dumps(listing).encode())}.dir"
+
+
+def _md5(content: bytes) -> str:
+    return hashlib.md5(content, usedforsecurity=False).hexdigest()
+
+
+def _changed_stages(targets: Sequence[str]) -> list[str]:
+    """Those of the targets, and of the stages before them, that DVC takes for changed.
 
     A file that was never pulled has not changed.
     """
@@ -35,17 +70,15 @@ def _stale_stages(targets: Sequence[str]) -> list[str]:
             status = repo.status(targets, with_deps=True, check_updates=False)
     except DvcException as error:
         raise BadInput(f"DVC cannot read this workspace ({error}); run `dvc status`") from None
-    return [
-        stage
-        for stage, changes in status.items()
-        for change in changes
-        if isinstance(change, dict)
-        and any(
-            how == "modified" or isinstance(how, dict)
-            for files in change.values()
-            for how in files.values()
-        )
-    ]
+    return [stage for stage, changes in status.items() if any(map(_is_change, changes))]
+
+
+def _is_change(entry: str | Mapping[str, Mapping[str, object]]) -> bool:
+    """An entry of `dvc status` is a remark, or the state of each file. Params have a mapping."""
+    if isinstance(entry, str):
+        return entry == "always changed"
+    states = [state for files in entry.values() for state in files.values()]
+    return any(state == "modified" or isinstance(state, dict) for state in states)
 
 
 @contextmanager

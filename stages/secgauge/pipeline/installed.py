@@ -19,6 +19,8 @@ LIBRARIES = ("cvss", "fastexcel", "jinja2", "numpy", "polars", "pyarrow", "unive
 """Those that shape the data."""
 
 PINS = Path("requirements.lock")
+OWN_PINS = Path("secgauge-requirements.lock")
+"""Holds the pins in a repository whose requirements.lock is the user's."""
 # DVC fails on a link that dangles, but takes a path through one for a missing file.
 LINK = OUT / "installed" / "packages"
 CODE = LINK / "secgauge"
@@ -27,6 +29,10 @@ MARKER = CODE / "py.typed"
 
 _SCANNERS = ("detect-secrets", "zizmor")
 _DVC = re.compile(r"dvc(-(azure|gdrive|gs|hdfs|oss|s3|ssh|webdav|webhdfs))?")
+
+
+def pins_file() -> Path:
+    return OWN_PINS if OWN_PINS.exists() else PINS
 
 
 def link() -> None:
@@ -66,7 +72,7 @@ def repinned(text: str) -> str:
 
 def is_pinned() -> bool:
     """Whatever its source, is this the code that requirements.lock names?"""
-    text = read_text(PINS)
+    text = read_text(pins_file())
     return _stamp() in text and {f"{name}=={version(name)}" for name in LIBRARIES} <= {
         *text.split()
     }

@@ -10,7 +10,6 @@ from secgauge.core.files import replace_folder
 OUT = Path("data/out")
 PRIVATE = OUT / "private"
 RAW = Path("data/raw")
-SYSTEMS = Path("data/systems")
 METRICS = Path("metrics")
 REPORT = OUT / "report.md"
 BOARD = "board.json"

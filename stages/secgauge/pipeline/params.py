@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from secgauge import tracks
 from secgauge.core.errors import BadInput, suggest
@@ -11,9 +12,10 @@ from secgauge.core.yaml_text import read_yaml as read_yaml
 from secgauge.tracks.settings import TrackSettings
 
 PARAMS = Path("params.yaml")
+EMPTY_TRACK: dict[str, Any] = {"datasets": {}, "systems": {}}
 
 
-def load_params(names: Sequence[str] = tracks.TRACKS) -> dict[str, TrackSettings]:
+def load_params(names: Sequence[str] | None = None) -> dict[str, TrackSettings]:
     return parse_params(read_params(), names)
 
 
@@ -25,20 +27,19 @@ def read_params() -> str:
     return read_text(PARAMS)
 
 
-def parse_params(text: str, names: Sequence[str] = tracks.TRACKS) -> dict[str, TrackSettings]:
+def parse_params(text: str, names: Sequence[str] | None = None) -> dict[str, TrackSettings]:
+    """The settings of the tracks that the text has, or of those named. An absent one is empty."""
     data = read_yaml(text, PARAMS)
     if not isinstance(data, dict):
-        raise BadInput(f"{PARAMS}: should have a key for each of {', '.join(tracks.TRACKS)}")
+        raise BadInput(f"{PARAMS}: should have a key for one or more of {', '.join(tracks.TRACKS)}")
     for key in data:
         if key not in tracks.TRACKS:
             raise BadInput(f"{PARAMS}: unknown key {key!r}; {suggest(str(key), tracks.TRACKS)}")
-    for name in names:
-        if name not in data:
-            raise BadInput(
-                f"{PARAMS}: {name}: missing; add it with `datasets: {{}}` and `systems: {{}}`, "
-                "as `secgauge upgrade` does"
-            )
+    if names is None:
+        names = [name for name in tracks.TRACKS if name in data]
     return {
-        name: validate(tracks.settings_model(name), data[name], str(PARAMS), [name])
+        name: validate(
+            tracks.settings_model(name), data.get(name, EMPTY_TRACK), str(PARAMS), [name]
+        )
         for name in names
     }

@@ -18,6 +18,11 @@ def workspace() -> Path | None:
     return None
 
 
+def repository() -> Path:
+    """The top folder of the git repository that holds the current folder, or else that folder."""
+    return Path(_ask_git(Path(), "rev-parse", "--show-toplevel").rstrip("\n")).resolve()
+
+
 def journal_root() -> Path:
     """The journal of the workspace, or else of the repository, or else of the current folder.
 

@@ -15,11 +15,14 @@ from typing import Any
 from secgauge import tracks
 from secgauge.core.digest import digest, digest_path
 from secgauge.core.errors import BadInput
-from secgauge.core.files import json_bytes, replace_folder
+from secgauge.core.files import json_bytes, read_text, replace_folder
 from secgauge.core.settings import Kind
+from secgauge.core.yaml_editing import save_changed
 from secgauge.pipeline import installed, layout, lock
+from secgauge.pipeline.dvc_file import PIPELINE, refuse_unstaged, watching
 from secgauge.pipeline.layout import Outs
 from secgauge.pipeline.params import PARAMS, load_params
+from secgauge.pipeline.places import repository
 from secgauge.pipeline.private_files import refuse_shared
 from secgauge.tracks.settings import TrackSettings
 
@@ -32,7 +35,10 @@ log = logging.getLogger(__name__)
 def plan() -> None:
     params = load_params()
     for track, settings in params.items():
-        check_visible(track, settings)
+        check_trackable(track, settings)
+    pipeline = read_text(PIPELINE) if PIPELINE.exists() else None
+    if pipeline:
+        refuse_unstaged(pipeline, params)
     refuse_shared(params)
     if installed.LINK.is_symlink():
         # It may still lead to another environment's secgauge.
@@ -40,15 +46,22 @@ def plan() -> None:
         if not installed.is_pinned():
             log.warning(
                 "%s pins other code than is installed; install from it, or run `secgauge upgrade`",
-                installed.PINS,
+                installed.pins_file(),
             )
-    code = _code_digests()
-    plans = {track: _fingerprints(settings, code[track]) for track, settings in params.items()}
+    plans = fingerprints(params)
+    if pipeline and save_changed({PIPELINE: watching(pipeline, params)}):
+        log.warning("%s now watches the files that %s names; commit it", PIPELINE, PARAMS)
     lock.forget_stages({stage for track in params for stage in _stages(track, params[track])})
     for track, settings in params.items():
         replace_folder(layout.OUT / track / "plan", plans[track])
         _remove_leftovers(track, settings)
     replace_folder(layout.PUSHED_BLANK, layout.BLANK)
+
+
+def fingerprints(params: Mapping[str, TrackSettings]) -> dict[str, dict[str, bytes]]:
+    """For each track, the files that its plan folder would hold today."""
+    code = _code_digests()
+    return {track: _fingerprints(settings, code[track]) for track, settings in params.items()}
 
 
 def _members(settings: TrackSettings) -> dict[str, Mapping[str, Any]]:
@@ -92,8 +105,8 @@ def _code_digests() -> dict[str, str]:
     return {track: digest([own[track], digests, libraries]) for track in tracks.TRACKS}
 
 
-def check_visible(track: str, settings: TrackSettings) -> None:
-    """Refuse whatever could change without DVC noticing, and so leave a stale score current."""
+def check_trackable(track: str, settings: TrackSettings) -> None:
+    """Refuse an unpinned tool or a file outside the repository, which no commit would record."""
     kinds = {f"systems.{name}": system for name, system in settings.systems.items()}
     kinds |= {name: value for name, value in settings if isinstance(value, Kind)}
     for name, kind in kinds.items():
@@ -103,20 +116,15 @@ def check_visible(track: str, settings: TrackSettings) -> None:
                     f"{PARAMS}: {track}.{name}.{key}: missing; "
                     "add it, so that an upgrade of the tool reruns it"
                 )
+    top = repository()
     for path in settings.user_files():
-        inside = Path(os.path.relpath(path))
-        if not inside.is_relative_to(layout.SYSTEMS):
+        # A link in the repository may lead anywhere: its target is fingerprinted.
+        spellings = (Path(os.path.abspath(path)), path.resolve())  # noqa: PTH100
+        if not any(each.is_relative_to(top) for each in spellings):
             raise BadInput(
-                f"{PARAMS}: {track}: DVC would not notice a change to {path}; "
-                f"move it, or link to the file, under {layout.SYSTEMS}/"
+                f"{PARAMS}: {track}: {path} is outside the repository, so no commit would record "
+                "it; move it into the repository, or link to it from there"
             )
-        below = [each for each in inside.parents if layout.SYSTEMS in each.parents]
-        for link in (*below, inside, *inside.rglob("*")):
-            if link.is_symlink() and link.is_dir():
-                raise BadInput(
-                    f"{PARAMS}: {track}: DVC does not follow the link to a folder at {link}; "
-                    "copy the folder, or link to each of its files"
-                )
 
 
 def _remove_leftovers(track: str, settings: TrackSettings) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 from secgauge.core.digest import digest_path
 from secgauge.core.errors import BadInput
@@ -33,7 +34,7 @@ def _same_data(one: Path, other: Path) -> bool:
     """Whether all the files of one are among the other's. Sizes come first, as they cost less."""
     if one == other:
         return True
-    files = [_files(one), _files(other)]
+    files = [files_under(one), files_under(other)]
     for describe in (os.path.getsize, digest_path):
         fewer, more = sorted(({describe(file) for file in each} for each in files), key=len)
         if not fewer or not fewer <= more:
@@ -41,12 +42,19 @@ def _same_data(one: Path, other: Path) -> bool:
     return True
 
 
-def _files(path: Path) -> list[Path]:
+def files_under(path: Path) -> list[Path]:
     return [file for file in (path, *path.rglob("*")) if file.is_file()]
 
 
 def pushed_outputs(paths: Collection[Path]) -> Iterator[tuple[Path, Path, int]]:
     """Where `dvc push` would upload some of a path: the path, DVC's file and the output's index."""
+    for path, dvc_file, index, output in cached_outputs(paths):
+        if output.can_push:
+            yield path, dvc_file, index
+
+
+def cached_outputs(paths: Collection[Path]) -> Iterator[tuple[Path, Path, int, Any]]:
+    """Where DVC keeps some of a path: the path, DVC's file, the output's index and the output."""
     if not paths:
         return
     from dvc.exceptions import DvcException
@@ -60,8 +68,8 @@ def pushed_outputs(paths: Collection[Path]) -> Iterator[tuple[Path, Path, int]]:
     for stage in stages:
         for index, output in enumerate(stage.outs):
             for path in paths:
-                if output.use_cache and output.can_push and _overlap(path, Path(output.fs_path)):
-                    yield path, Path(os.path.relpath(stage.path)), index
+                if output.use_cache and _overlap(path, Path(output.fs_path)):
+                    yield path, Path(os.path.relpath(stage.path)), index, output
 
 
 def _overlap(one: Path, other: Path) -> bool:

@@ -1,5 +1,6 @@
 """The settings that every track has."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -8,6 +9,9 @@ from pydantic import PositiveInt, model_validator
 
 from secgauge.core.errors import suggest
 from secgauge.core.settings import Kind, Name, Settings, Texts, UserFile, files_of
+
+SYSTEMS = Path("data/systems")
+"""The one folder of systems' files that DVC watches by itself."""
 
 
 class Dataset(Settings):
@@ -75,6 +79,15 @@ class Gate(Settings):
         return self
 
 
+def _dvc_sees(path: Path) -> bool:
+    """Whether a dependency on data/systems/ covers it. DVC follows no link to a folder."""
+    inside = Path(os.path.relpath(path))
+    if not inside.is_relative_to(SYSTEMS):
+        return False
+    above = [each for each in inside.parents if SYSTEMS in each.parents]
+    return not any(it.is_symlink() and it.is_dir() for it in (*above, inside, *inside.rglob("*")))
+
+
 class TrackSettings(Settings):
     """The three methods that return fingerprints decide which stage a changed setting reruns."""
 
@@ -102,6 +115,10 @@ class TrackSettings(Settings):
         """The scoring settings, stored with a score so that any later diff can measure it."""
         keys = {key for key, value in self if key in self.scoring() and not any(files_of(value))}
         return self.model_dump(mode="json", include=keys)
+
+    def needs_watching(self) -> bool:
+        """Whether DVC must rerun `plan` every time, as it cannot see all that a result rests on."""
+        return not all(map(_dvc_sees, self.user_files()))
 
     def judge_of(self, system: Any) -> Kind | None:
         return None

@@ -1,20 +1,19 @@
 """Adding a public suite, a user's own data, or systems alone."""
 
-import logging
+import os
 from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
 from secgauge.core.errors import BadInput
 from secgauge.core.files import check_file
-from secgauge.core.git import git
-from secgauge.pipeline import private_files
-from secgauge.pipeline.layout import RAW, SYSTEMS
-from secgauge.workspace import fetching
+from secgauge.pipeline.layout import RAW
+from secgauge.pipeline.places import repository
+from secgauge.tracks.settings import SYSTEMS
+from secgauge.workspace import fetching, storage
 from secgauge.workspace.entries import Addition, Draft
+from secgauge.workspace.git_files import GITIGNORE, is_tracked
 from secgauge.workspace.suites import SUITES
-from secgauge.workspace.undo import removed_on_failure
-
-log = logging.getLogger(__name__)
+from secgauge.workspace.undo import undone_on_failure
 
 
 def add_suite(
@@ -31,7 +30,7 @@ def add_suite(
             new.systems[homes[-1].name] = {"kind": baseline.kind, "path": place.as_posix()}
         draft.check_free(new)
     _check_unused(*homes)
-    with removed_on_failure(homes):
+    with undone_on_failure([*homes, GITIGNORE]):
         exact = bool(rev or not source)
         commit = fetching.fetch_suite(source or suite.url, rev or suite.commit, exact, places)
         if commit == suite.commit:
@@ -45,7 +44,7 @@ def add_suite(
             entry = {"path": home.as_posix(), "format": format} | credit
             new.datasets[name] = entry | new.datasets[name]
             draft.enter(new)
-        _withhold_private(draft)
+        storage.withhold_private(draft.params())
         draft.save()
     return draft.summary
 
@@ -63,7 +62,7 @@ def add_own(new: Addition, source: str | None) -> list[str]:
     place = _place(source, home)
     origin = source if fetching.is_url(source) else Path(source).name
     new.datasets[name] = {"path": place.as_posix(), "origin": origin} | values
-    with removed_on_failure([home]):
+    with undone_on_failure([home, GITIGNORE]):
         if fetching.is_url(source):
             fetching.download(source, place)
         elif not place.exists():
@@ -73,16 +72,16 @@ def add_own(new: Addition, source: str | None) -> list[str]:
         except BadInput as error:
             # The copy is about to go, and the user must correct the original.
             raise BadInput(str(error).replace(str(place), source)) from None
-        datasets = draft.settings(new.track).datasets
-        if not any(datasets[each].keep_in_git for each in new.datasets):
-            _track(place)
-        _withhold_private(draft)
+        settings = draft.settings(new.track)
+        dataset = settings.datasets[next(iter(new.datasets))]
+        storage.store(new.track, dataset, settings, copied=place.is_relative_to(home))
+        storage.withhold_private(draft.params())
         draft.save()
     return draft.summary
 
 
 def _place(source: str, home: Path) -> Path:
-    """What lies in the workspace already stays where it is."""
+    """What lies in the workspace, or elsewhere in git's keeping, stays where it is."""
     path = Path(source)
     if not fetching.is_url(source):
         if not path.is_dir():
@@ -91,31 +90,10 @@ def _place(source: str, home: Path) -> Path:
             raise BadInput(f"{source} holds the workspace itself; name the data's own folder")
         if path.resolve().is_relative_to(Path.cwd()):
             return path.resolve().relative_to(Path.cwd())
+        if path.resolve().is_relative_to(repository()) and is_tracked(path.resolve()):
+            return Path(os.path.relpath(path.resolve()))
     _check_unused(home)
     return home / path.resolve().name
-
-
-def _track(place: Path) -> None:
-    """Put it under DVC, unless git or DVC already tracks it, or some of it."""
-    pointers = [Path(f"{each}.dvc") for each in (place, *place.parents[:-1])]
-    in_dvc = any(map(Path.exists, pointers)) or any(place.rglob("*.dvc"))
-    if not in_dvc and not git("ls-files", "--", f":(literal){place}"):
-        fetching.track(place)
-
-
-def _withhold_private(draft: Draft) -> None:
-    """Set `push: false` on every file that holds private cases, those of earlier entries too."""
-    sources = private_files.private_sources(draft.params())
-    paths = {dataset.path for dataset in sources.values()}
-    for path, dvc_file, index in list(private_files.pushed_outputs(paths)):
-        if dvc_file.suffix != ".dvc":
-            raise BadInput(
-                f"{path} holds private cases, and a stage of {dvc_file} makes it; "
-                "give that output `push: false` first"
-            )
-        fetching.keep_from_remote(dvc_file, index)
-        log.warning("%s holds private cases, so `dvc push` leaves it out from now on", path)
-    private_files.refuse_in_git(sources)
 
 
 def _check_unused(*folders: Path) -> None:

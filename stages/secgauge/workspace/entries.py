@@ -8,11 +8,13 @@ from typing import Any
 from secgauge import tracks
 from secgauge.core.errors import BadInput
 from secgauge.core.settings import Recording, kinds
+from secgauge.core.yaml_editing import Keys, put, save_changed
 from secgauge.pipeline import installed, steps
-from secgauge.pipeline.params import PARAMS, parse_params, read_params
-from secgauge.pipeline.plan import check_visible
+from secgauge.pipeline.dvc_file import PIPELINE, read_pipeline, staged_tracks, stages_of, watching
+from secgauge.pipeline.params import EMPTY_TRACK, PARAMS, parse_params, read_params, read_yaml
+from secgauge.pipeline.plan import check_trackable
 from secgauge.tracks.settings import TrackSettings
-from secgauge.workspace.editing import Keys, put, save
+from secgauge.workspace import stages, tools, workflows
 
 Values = dict[str, Any]
 
@@ -54,6 +56,8 @@ class Draft:
 
     def enter(self, new: Addition) -> None:
         self.check_free(new)
+        if new.track not in read_yaml(self._text, PARAMS):
+            self._text = put(self._text, [new.track], EMPTY_TRACK, PARAMS)
         known = kinds(tracks.settings_model(new.track).system_kinds)
         for system in new.systems.values():
             # Git moves a last line that two branches' systems share out of their conflict.
@@ -62,17 +66,29 @@ class Draft:
             if "version" in known[system["kind"]].pins and "executable" not in system:
                 version = installed.installed_version(system["kind"])
                 system.update({"version": version} | system if version else {})
+        for name, tool in self._tried(new).systems.items():
+            is_unpinned = name in new.systems and "version" not in new.systems[name]
+            if is_unpinned and (version := tools.found_version(tool)):
+                new.systems[name] = {"version": version} | new.systems[name]
         self._split(new)
         self.check_free(new)
         self._confine_recordings(new)
         typed = self._tried(new).model_dump(mode="json", serialize_as_any=True)
         self._text = self._with(new, typed)
-        check_visible(new.track, self.settings(new.track))
+        check_trackable(new.track, self.settings(new.track))
         self.summary += [f"{new.track} system {name}" for name in new.systems]
         self.summary += [f"{new.track} setting {name}" for name in new.settings]
 
     def save(self) -> None:
-        save(PARAMS, self._text)
+        """Write params.yaml, with the stages and CI's install lines that it now needs."""
+        params, pipeline = self.params(), read_pipeline()
+        if params.keys() - staged_tracks(pipeline):
+            pipeline = stages.renewed(pipeline, params)
+        texts = {PARAMS: self._text, PIPELINE: watching(pipeline, params)}
+        # secgauge's own workflows install it from the checkout.
+        if "locate" in stages_of(pipeline):
+            texts |= workflows.renewed(params)
+        save_changed(texts)
 
     def _tried(self, new: Addition) -> TrackSettings:
         return parse_params(self._with(new, {}), [new.track])[new.track]

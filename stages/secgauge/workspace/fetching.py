@@ -10,7 +10,8 @@ from urllib.parse import urlsplit
 
 from secgauge.core.errors import BadInput
 from secgauge.core.files import check_contained, read_text
-from secgauge.workspace.editing import put, save
+from secgauge.core.yaml_editing import put, save
+from secgauge.workspace.git_files import unignore
 
 log = logging.getLogger(__name__)
 
@@ -66,7 +67,7 @@ def fetch_suite(source: str, commit: str, exact: bool, places: Mapping[str, Path
         for path, place in places.items():
             if not files.exists(path):
                 raise _lacks(source, path)
-            place.parent.mkdir(parents=True, exist_ok=True)
+            _show_pointer(place)
             if remote:
                 with Repo() as repo:
                     repo.imp(source, path, out=str(place), rev=found)
@@ -84,7 +85,7 @@ def download(url: str, place: Path) -> None:
     with _dvc(url, "check the address, or download it and give its path"):
         from dvc.repo import Repo
 
-        place.parent.mkdir(parents=True, exist_ok=True)
+        _show_pointer(place)
         with Repo() as repo:
             repo.imp_url(url, out=str(place))
 
@@ -101,7 +102,14 @@ def copy(source: Path, place: Path, within: Path | None = None) -> None:
             shutil.copyfile(file, place / inner)
 
 
+def _show_pointer(place: Path) -> None:
+    """DVC refuses to write a pointer that git ignores."""
+    place.parent.mkdir(parents=True, exist_ok=True)
+    unignore([Path(f"{place}.dvc")])
+
+
 def track(place: Path) -> None:
+    _show_pointer(place)
     with _dvc(place, "put that right and run again"):
         from dvc.repo import Repo
 

@@ -3,7 +3,7 @@
 from pkgutil import resolve_name
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, create_model
+from pydantic import BaseModel, ConfigDict, Field, create_model
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 
 from secgauge import tracks
@@ -40,7 +40,9 @@ class _Generator(GenerateJsonSchema):
 
 
 def schemas() -> dict[str, JsonSchemaValue]:
-    sections: dict[str, Any] = {name: (tracks.settings_model(name), ...) for name in tracks.TRACKS}
+    sections: dict[str, Any] = {
+        name: (tracks.settings_model(name), Field(default_factory=dict)) for name in tracks.TRACKS
+    }
     params = create_model("Params", __config__=ConfigDict(extra="forbid"), **sections)
     models: dict[str, type[BaseModel]] = {"params": params} | {
         name: resolve_name(f"{tracks.__name__}.{place}")

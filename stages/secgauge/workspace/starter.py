@@ -1,25 +1,23 @@
-"""The files of a new workspace, made from the repository's own."""
+"""A new workspace's params.yaml and starter data, made from the repository's own."""
 
 import re
-import sys
 from collections.abc import Collection
 from pathlib import Path
 
 from secgauge import tracks
 from secgauge.core.files import read_text
+from secgauge.core.yaml_editing import put, remove
 from secgauge.pipeline import installed
-from secgauge.pipeline.params import PARAMS, read_yaml
-from secgauge.workspace.editing import put
+from secgauge.pipeline.layout import RAW
+from secgauge.pipeline.params import EMPTY_TRACK, PARAMS, read_yaml
+from secgauge.tracks.settings import SYSTEMS
 
-PIPELINE = Path("dvc.yaml")
-CI = {"github": ".github/workflows/secgauge.yml", "gitlab": "ci/gitlab-ci.yml"}
+SCHEMA = Path("secgauge.schema.json")
+"""The JSON Schema of a workspace's params.yaml, whose first line names it for editors."""
+OWN_SCHEMA = "$schema=schemas/params.json"
+"""How secgauge's own params.yaml names its schema, as do workspaces that have all of schemas/."""
 
-_COPIED = (".dvc/config", ".dvc/.gitignore", ".dvcignore", ".gitattributes", ".gitignore")
-_GITLAB = ".gitlab-ci.yml"
-CONFIGURATION = (*_COPIED, _GITLAB)
-"""Files that a repository may well have already."""
-
-_PINS_HEADER = "# What this workspace runs on. `secgauge upgrade` keeps the lines that you add.\n"
+_DEMO_MODEL = "smollm2"
 
 
 def root() -> Path:
@@ -28,76 +26,52 @@ def root() -> Path:
     return packed if packed.is_dir() else installed.PACKAGE.parents[1]
 
 
-def files(started: Collection[str], ci: str | None) -> dict[str, bytes]:
-    """With the starter data and systems of the `started` tracks, and the other tracks off."""
-    found = {name: (root() / name).read_bytes() for name in _COPIED}
-    if ci:
-        found[CI[ci]] = _workflow(CI[ci]).encode()
-    if ci == "gitlab":
-        found[_GITLAB] = f"include: {CI[ci]}\n".encode()
-    # DVC refuses a dependency that does not exist, and git keeps no empty folder.
-    found["data/systems/.gitkeep"] = b""
+def files(started: Collection[str], demo_model: bool) -> dict[Path, bytes]:
+    """The starter data and systems of these tracks, with the scripts that record them again."""
+    found: dict[Path, bytes] = {}
     for track in started:
-        found |= _folder(f"data/raw/{track}") | _folder(f"data/systems/{track}")
-    texts = {
-        PARAMS: _params(started),
-        PIPELINE: pipeline(),
-        installed.PINS: installed.repinned(_PINS_HEADER),
-    }
-    return found | _scripts(found) | {str(path): text.encode() for path, text in texts.items()}
+        found |= _folder(RAW / track) | _folder(SYSTEMS / track)
+    if not demo_model:
+        found = {path: content for path, content in found.items() if _DEMO_MODEL not in path.parts}
+    return found | _scripts(found)
 
 
-def pipeline() -> str:
-    """The repository's dvc.yaml, watching the installed package in place of stages/."""
-    text = read_text(root() / PIPELINE)
-    text = put(text, ["vars", 0, "code"], installed.CODE.as_posix(), PIPELINE)
-    # DVC would delete an output that does not persist, and this one is the package's own file.
-    marker = {installed.MARKER.as_posix(): {"cache": False, "persist": True}}
-    locate = {"cmd": "secgauge stage locate", "outs": [marker]}
-    return put(text, ["stages", "locate"], locate, PIPELINE)
-
-
-def switch_off(params: str, track: str) -> str:
-    return put(params, [track], {"datasets": {}, "systems": {}}, PARAMS)
-
-
-def _workflow(name: str) -> str:
-    """A workspace is no package, and its pins were chosen for this Python."""
-    text = read_text(root() / name)
-    text = re.sub(r"pip install .*requirements\.lock.*", "pip install -r requirements.lock", text)
-    return re.sub(r'(python:|python-version: ")3\.\d+', rf"\g<1>3.{sys.version_info.minor}", text)
-
-
-def _params(started: Collection[str]) -> str:
-    text = read_text(root() / PARAMS)
-    for track in tracks.TRACKS:
-        if track not in started:
-            text = switch_off(text, track)
+def params(chosen: Collection[str], started: bool, demo_model: bool) -> str:
+    """A section for each chosen track: the starter's if `started`, or else an empty one."""
+    text = read_text(root() / PARAMS).replace(OWN_SCHEMA, f"$schema={SCHEMA}")
+    text = remove(text, [[track] for track in tracks.TRACKS if track not in chosen], PARAMS)
     for track, section in read_yaml(text, PARAMS).items():
+        if not started:
+            text = put(text, [track], EMPTY_TRACK, PARAMS)
+            continue
         places = {("systems", name): system for name, system in section["systems"].items()}
         for keys, tool in (places | {(key,): value for key, value in section.items()}).items():
             # pip may have chosen a later scanner than the one that the repository pins.
             pinned = isinstance(tool, dict) and "version" in tool
             if pinned and (version := installed.installed_version(tool["kind"])):
                 text = put(text, [track, *keys, "version"], version, PARAMS)
-    return text
+        if not demo_model and list(section["systems"]) == [_DEMO_MODEL]:
+            text = put(text, [track, "systems"], {}, PARAMS)
+        elif not demo_model and _DEMO_MODEL in section["systems"]:
+            text = remove(text, [[track, "systems", _DEMO_MODEL]], PARAMS)
+    return text.rstrip("\n") + "\n"
 
 
-def _folder(name: str) -> dict[str, bytes]:
+def _folder(name: Path) -> dict[Path, bytes]:
     return {
-        path.relative_to(root()).as_posix(): path.read_bytes()
+        path.relative_to(root()): path.read_bytes()
         for path in sorted((root() / name).rglob("*"))
         if path.is_file() and "__pycache__" not in path.parts
     }
 
 
-def _scripts(shipped: dict[str, bytes]) -> dict[str, bytes]:
+def _scripts(shipped: dict[Path, bytes]) -> dict[Path, bytes]:
     """Those that a recording's script runs, and those that they name in turn."""
-    scripts, needed = _folder("scripts"), dict[str, bytes]()
-    callers = [content for name, content in shipped.items() if name.endswith((".sh", ".py"))]
+    scripts, needed = _folder(Path("scripts")), dict[Path, bytes]()
+    callers = [content for path, content in shipped.items() if path.suffix in (".sh", ".py")]
     for caller in callers:
-        for name, content in scripts.items():
-            if name not in needed and re.search(rf"\b{Path(name).stem}\b".encode(), caller):
-                needed[name] = content
+        for path, content in scripts.items():
+            if path not in needed and re.search(rf"\b{path.stem}\b".encode(), caller):
+                needed[path] = content
                 callers.append(content)
     return needed

@@ -4,7 +4,7 @@ A round trip through a YAML library would move comments and undo the user's layo
 """
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from io import StringIO
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,8 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
 from secgauge.core.errors import BadInput
-from secgauge.core.files import write_files
-from secgauge.pipeline.params import read_yaml
+from secgauge.core.files import read_text, write_files
+from secgauge.core.yaml_text import read_yaml
 
 Keys = Sequence[str | int]
 
@@ -39,10 +39,39 @@ def put(text: str, keys: Keys, value: Any, name: object) -> str:
     raise BadInput(f"{name}: {place} cannot be edited safely; remove YAML anchors and aliases")
 
 
+def remove(text: str, places: Sequence[Keys], name: object) -> str:
+    """`text` without these keys of block mappings, their values and the blank line after each."""
+    expected, top = read_yaml(text, name), YAML(typ="safe", pure=True).compose(text)
+    spans = []
+    for keys in places:
+        holder, node = expected, top
+        for key in keys[:-1]:
+            holder = holder[key]
+        del holder[keys[-1]]
+        for key in keys:
+            key_node, node = next(pair for pair in node.value if pair[0].value == key)
+        start = key_node.start_mark.index - key_node.start_mark.column
+        end = text.index("\n", _end(node) - 1) + 1
+        spans.append((start, end + 1 if text.startswith("\n", end) else end))
+    for start, end in sorted(spans, reverse=True):
+        text = text[:start] + text[end:]
+    if read_yaml(text, name) != expected:
+        raise BadInput(f"{name} cannot be edited safely; write its mappings as indented blocks")
+    return text
+
+
 def save(path: Path, text: str) -> None:
     """With the line ends that the file has."""
-    ending = "\r\n" if b"\r\n" in path.read_bytes() else "\n"
+    ending = "\r\n" if path.exists() and b"\r\n" in path.read_bytes() else "\n"
     write_files(path.parent, {path.name: text.replace("\n", ending).encode()})
+
+
+def save_changed(texts: Mapping[Path, str]) -> list[Path]:
+    """Save each text that differs from its file's. Returns those files."""
+    changed = [path for path, text in texts.items() if not path.exists() or text != read_text(path)]
+    for path in changed:
+        save(path, texts[path])
+    return changed
 
 
 def _put(text: str, keys: Keys, value: Any) -> str:
