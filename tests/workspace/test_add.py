@@ -161,7 +161,7 @@ def test_mixed_families_become_a_dataset_each_and_a_scanner_gets_its_version():
 
 
 def test_an_osv_export_is_imported_from_its_url(server):
-    server.reply = lambda call: Reply({"id": "A", "summary": "High: x"}, headers={"etag": "1"})
+    server.reply = lambda call: Reply({"id": "A", "summary": "High: x"}, headers={"etag": "v1.0"})
     done = secgauge("add", "osv", "--from", f"{server.url}/A.json", "--name", "osv")
     assert "advisory dataset osv: 1 cases" in done.stdout, done.stderr
     entry = load_params()["advisory"].datasets["osv"]

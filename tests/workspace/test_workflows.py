@@ -78,5 +78,6 @@ def test_the_repositorys_own_project_and_extras_are_installed():
     secgauge("init", ".", "--track", "prevention", "--track", "advisory")
     assert "pip install -r requirements.lock\n" in scripts("github")[0]
     assert secgauge("add", "advisory", "--system", "command:triage --fast").code == 0
-    assert secgauge("add", "prevention", "--set", "tool=mcp:my-server").code == 0
+    server = ("--set", "tool=mcp:my-server", "--set", "tiers=bare,tool")
+    assert secgauge("add", "prevention", *server).code == 0
     assert "pip install -r requirements.lock 'mcp<3,>=2.4' -e .\n" in scripts("github")[0]
