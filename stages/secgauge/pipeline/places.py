@@ -52,6 +52,11 @@ def _workspaces_in(top: Path) -> list[Path]:
     return sorted(filter(_is_workspace, folders))
 
 
+def repository() -> Path:
+    """The top folder of the git repository that holds the current folder, or else that folder."""
+    return Path(_ask_git(Path(), "rev-parse", "--show-toplevel").rstrip("\n")).resolve()
+
+
 def journal_root() -> Path:
     """The journal of the workspace, or else of the repository, or else of the current folder.
 

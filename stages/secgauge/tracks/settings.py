@@ -1,5 +1,6 @@
 """The settings that every track has."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
@@ -11,6 +12,9 @@ from secgauge.core.kinds import Kinds
 from secgauge.core.settings import Name, Settings, Texts, UserFile, files_of
 from secgauge.judge.judges import Judge
 from secgauge.systems.system import System
+
+SYSTEMS = Path("data/systems")
+"""The one folder of systems' files that DVC watches by itself."""
 
 
 class Dataset(Settings):
@@ -116,6 +120,15 @@ class Gating(Settings):
     """The losses that this pull request makes on purpose."""
 
 
+def _dvc_sees(path: Path) -> bool:
+    """Whether a dependency on data/systems/ covers it. DVC follows no link to a folder."""
+    inside = Path(os.path.relpath(path))
+    if not inside.is_relative_to(SYSTEMS):
+        return False
+    above = [each for each in inside.parents if SYSTEMS in each.parents]
+    return not any(it.is_symlink() and it.is_dir() for it in (*above, inside, *inside.rglob("*")))
+
+
 class TrackSettings(Gating):
     """The three methods that return fingerprints decide which stage a changed setting reruns."""
 
@@ -143,6 +156,10 @@ class TrackSettings(Gating):
         keys = {key for key, value in self if key in self.scoring() and not any(files_of(value))}
         keys |= {key for key in ("primary", "guards") if getattr(self, key) is not None}
         return self.model_dump(mode="json", include=keys)
+
+    def needs_watching(self) -> bool:
+        """Whether DVC must rerun `plan` every time, as it cannot see all that a result rests on."""
+        return not all(map(_dvc_sees, self.user_files()))
 
     def judge_of(self, system: System) -> Judge | None:
         return None
