@@ -16,6 +16,7 @@ from secgauge.cli import (
     estimate,
     groups,
     init,
+    mine,
     reference,
     report,
     run,
@@ -58,6 +59,7 @@ class _Group(click.Group):
     commands=[
         init.init,
         add.add,
+        mine.mine,
         run.run,
         show.show,
         check.check,

@@ -93,6 +93,8 @@ class Scorer:
         else:
             credits = {key: about[key] for key in ("origin", "licence", "labelled_by")}
             tables = list(track.comparisons(grades)) if grades else []
+        if "not_scored" in about:
+            credits["not_scored"] = about["not_scored"]
         return Scoreboard(
             title=title,
             credits=credits,

@@ -1,5 +1,6 @@
 """Prepare, predict and judge for one dataset, in memory."""
 
+import logging
 from typing import Any
 
 import polars as pl
@@ -9,10 +10,12 @@ from secgauge.core.errors import BadInput, suggest
 from secgauge.core.files import check_contained, read_text
 from secgauge.core.records import unique
 from secgauge.core.settings import Kind
-from secgauge.core.tables import Table
+from secgauge.core.tables import Row, Table
 from secgauge.runner.session import Runner
 from secgauge.tracks.settings import Dataset, TrackSettings
 from secgauge.tracks.track import Evidence, Output, Track
+
+log = logging.getLogger(__name__)
 
 
 def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Table:
@@ -26,7 +29,10 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
     rows = [row for _, row in unique(track.read(dataset, settings), lambda row: row["case_id"])]
     if not rows:
         raise BadInput(f"{path}: has no cases; add one, or check the path and the `format`")
-    chosen = _choose(track, track.cases.frame(rows), dataset)
+    decided = [row for row in rows if not row.get("unreviewed")]
+    if not decided:
+        raise BadInput(f"{path}: all {len(rows)} cases are unreviewed; decide some in `reviews`")
+    chosen = _choose(track, track.cases.frame(decided), dataset)
     cases = _sample(chosen, track.inputs[0], dataset)
     about: dict[str, Any] = {
         "track": track.name,
@@ -34,10 +40,25 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
     }
     if dataset.private:
         about["private"] = True
-    return Table(
-        cases,
-        about | dataset.model_dump(include={"origin", "licence", "labelled_by", "tuned_tool"}),
-    )
+    about |= dataset.model_dump(include={"origin", "licence", "labelled_by", "tuned_tool"})
+    if unreviewed := len(rows) - len(decided):
+        about["not_scored"] = f"{unreviewed} unreviewed cases"
+        log.warning("%s: %d unreviewed cases are not scored; see `reviews`", path, unreviewed)
+    if credit := _model_credit(decided, cases):
+        about["marks"].append("model-labelled")
+        about["labelled_by"] = "; ".join(filter(None, [dataset.labelled_by, credit]))
+    return Table(cases, about)
+
+
+def _model_credit(rows: list[Row], cases: pl.DataFrame) -> str | None:
+    """Which models decided the labels of how many of the cases, if any did."""
+    ids = set(cases["case_id"])
+    models = [
+        name for row in rows if row["case_id"] in ids and (name := row.get("labelled_by_model"))
+    ]
+    if not models:
+        return None
+    return f"{', '.join(sorted(set(models)))} ({len(models)} model-labelled cases)"
 
 
 def _choose(track: Track[Any], cases: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:

@@ -14,6 +14,7 @@ _MARKS = {
     "partial": "was scored on a sample",
     "outside-code": "names files that are not in the code; see contests.md beside its grades",
     "reviewed": "has reviewers' verdicts in place of some of its judge's",
+    "model-labelled": "was scored on cases of which a model labelled some",
     "always-alert": "alerts on nearly every side, so it is no better than always alerting",
     "uninformative": "is not shown to be better than always alerting: its Youden's J may be 0",
     "mock": "involves a mock model",

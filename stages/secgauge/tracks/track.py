@@ -83,6 +83,7 @@ class Track(Generic[S]):
     """Has `case_id`, `cluster`, `status` and `loss`, which is 0 for a case that was right."""
 
     read: Callable[[Any, S], Iterable[Placed[Row]]]
+    """A row that is `unreviewed` is counted and not scored. `labelled_by_model` names a model."""
     group: str
     """The column of cases that `only` chooses by."""
     inputs: Sequence[str]

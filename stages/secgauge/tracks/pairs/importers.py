@@ -10,6 +10,7 @@ from secgauge.tracks.pairs.cases import CONTEXT, SIDES
 from secgauge.tracks.pairs.languages import language_of
 from secgauge.tracks.pairs.reading import read_pairs
 from secgauge.tracks.pairs.records import PairRecord
+from secgauge.tracks.pairs.reviews import apply_reviews
 from secgauge.tracks.pairs.settings import Pairs, PairsSettings
 from secgauge.tracks.pairs.sven import read_sven
 
@@ -21,6 +22,8 @@ def read(dataset: Pairs, settings: PairsSettings) -> list[Placed[Row]]:
         return []
     domain = _domain(dataset, [record for _, record in records])
     rows = list(unique(_cases(records, domain, dataset.language), lambda row: row["case_id"]))
+    if dataset.reviews:
+        rows = apply_reviews(rows, dataset.reviews)
     # Split before any pair is left out, so that a repository has one side in every domain.
     chosen = [each for each in splits.choose(rows, dataset) if each[1]["domain"] == domain]
     if not chosen:
@@ -55,7 +58,8 @@ def _cases(
         row = record.model_dump(include={"path", "name", "cwe", "rule", "split"}) | {
             "case_id": name,
             "repository": repository,
-            "cluster": repository.removesuffix(".git") if repository else name,
+            "cluster": record.cluster or (repository.removesuffix(".git") if repository else name),
+            "unreviewed": bool(record.unreviewed),
             "domain": record.domain or domain,
             "language": language_of(record.language, record.path) or language_of(language, None),
         }
@@ -69,7 +73,7 @@ def _cases(
         for side in SIDES:
             own = getattr(record, side)
             label = record.label(side) if labelled else side == "before"
-            if label is None:
+            if label is None and not record.unreviewed:
                 raise BadInput(
                     f"{where}: {side} has no label, though others have; add it, "
                     "or name one label for the whole pair in `fields.label`"

@@ -80,6 +80,12 @@ class PairRecord(Context):
     cwe: Annotated[list[str], BeforeValidator(_cwes)] = []
     rule: MaybeFilled = None
     split: Annotated[str | None, Folded] = None
+    cluster: MaybeFilled = None
+    """Pairs that are not independent of each other have the same one. By default, the repository."""
+    unreviewed: Label = None
+    """Keeps the pair out of scores until a review decides its labels."""
+    evidence: Any = None
+    """Where the pair and its labels come from, for a reviewer. No system sees it."""
 
     def label(self, side: str) -> bool | None:
         inner: bool | None = getattr(self, side).label

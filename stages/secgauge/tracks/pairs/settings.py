@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator, model_validator
 
 from secgauge.core.errors import suggest
-from secgauge.core.settings import Kind, Name, Recording
+from secgauge.core.settings import Kind, Name, Recording, UserFile
 from secgauge.core.validation import Folded
 from secgauge.providers.settings import ModelKind
 from secgauge.scanners.settings import Preset, Scanner
@@ -21,6 +21,7 @@ Key = Literal[
     "domain",
     "language",
     "repository",
+    "cluster",
     "path",
     "name",
     "cwe",
@@ -60,6 +61,8 @@ class Pairs(Dataset):
     """Of the pairs that name none, and whose `path` does not tell it."""
     all_fixes: bool = False
     """Take a file without labels for fixes, even if one of its columns looks like a label."""
+    reviews: UserFile | None = None
+    """Decisions on pairs' labels, by id. They let unreviewed pairs into the scores."""
     split: Annotated[Split | None, Folded] = None
     private_share: Share = 0.2
     """Of the repositories, where the file gives no split."""

@@ -18,6 +18,11 @@ def method(source: str) -> str:
     return "".join(source.split())
 
 
+def _repository(row: Row) -> str:
+    name: str = row["repository"]
+    return name.removesuffix(".git")
+
+
 def choose(rows: Sequence[Placed[Row]], dataset: Pairs) -> Sequence[Placed[Row]]:
     """The pairs of the dataset's split: as the file gives it, or else by a hash."""
     given = {row["split"] for _, row in rows} & set(get_args(Split))
@@ -34,7 +39,7 @@ def choose(rows: Sequence[Placed[Row]], dataset: Pairs) -> Sequence[Placed[Row]]
         return [(where, row) for where, row in rows if row["split"] == dataset.split]
     private = _hashed_private(rows, dataset.private_share)
     wanted = dataset.split == "private"
-    return [(where, row) for where, row in rows if (row["cluster"] in private) == wanted]
+    return [(where, row) for where, row in rows if (_repository(row) in private) == wanted]
 
 
 def _hashed_private(rows: Sequence[Placed[Row]], share: float) -> set[str]:
@@ -46,8 +51,8 @@ def _hashed_private(rows: Sequence[Placed[Row]], share: float) -> set[str]:
     for where, row in rows:
         if not row["repository"]:
             raise BadInput(f"{where}: repository: missing; a split needs it")
-        others = (owners.setdefault(method(row[side]), row["cluster"]) for side in SIDES)
-        families.union(row["cluster"], *others)
+        others = (owners.setdefault(method(row[side]), _repository(row)) for side in SIDES)
+        families.union(_repository(row), *others)
     drawn = (each for each in families.to_sets() if int(digest(min(each))[:8], 16) < share * 16**8)
     return {repository for family in drawn for repository in family}
 
@@ -57,7 +62,9 @@ def _check_disjoint(rows: Iterable[tuple[str, Row, str]]) -> None:
     seen: dict[tuple[str, str], tuple[str, str]] = {}
     for where, row, split in rows:
         keys = [("method", method(row[side])) for side in SIDES]
-        for key in [("repository", row["cluster"])] * bool(row["repository"]) + keys:
+        if row["repository"]:
+            keys.insert(0, ("repository", _repository(row)))
+        for key in keys:
             first, other = seen.setdefault(key, (where, split))
             if other != split:
                 raise BadInput(
@@ -72,7 +79,7 @@ def check_together(datasets: Mapping[str, pl.DataFrame], settings: PairsSettings
     def rows() -> Iterator[tuple[str, Row, str]]:
         for name, cases in datasets.items():
             private = settings.datasets[name].private
-            pairs = cases.select("case_id", "repository", "cluster", *SIDES)
+            pairs = cases.select("case_id", "repository", *SIDES)
             for row in pairs.iter_rows(named=True):
                 where = f"pairs.datasets.{name}" + ("" if private else f", pair {row['case_id']}")
                 yield where, row, "private" if private else "public"

@@ -1,0 +1,1 @@
+"""Making a pairs dataset from the fixes in git repositories."""

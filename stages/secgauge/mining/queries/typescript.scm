@@ -1,0 +1,2 @@
+; In addition to javascript.scm.
+(abstract_class_declaration name: (_) @name) @scope
