@@ -2,13 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from functools import lru_cache
 
 from tree_sitter import Node
 
-from secgauge.mining.parsing import Function
+from secgauge.mining.parsing import Function, Piece
 
 _WORD = re.compile(rb"\w+")
+_TOKEN = re.compile(rb""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+|\S""")
+_BLOCKS = {"block", "compound_statement", "statement_block"}
 _LAYOUT = b" \t\n\f\\,;(){}\"'"
 _PUNCTUATION = {",", ";", "(", ")", "line_continuation"}
 _QUOTES = {'"', "'", "string_start", "string_end"}
@@ -49,38 +52,64 @@ def same_code(before: Function, after: Function, renames: Mapping[bytes, bytes])
     # Nearly all changes show here, which saves parsing again.
     if old.translate(None, _LAYOUT) != new.translate(None, _LAYOUT):
         return False
-    return [renamed(token) for token in _tokens(before)] == list(_tokens(after))
-
-
-def _tokens(function: Function) -> Iterator[bytes]:
-    """Its syntax tree as a sequence, without what a formatter may add or take away."""
-    text, skipped = function.piece.text, set(_skipped(function))
-    root = function.piece.language.parser.parse(text).root_node
-    top = root.descendant_for_byte_range(function.start, function.end) or root
-    if top.has_error:
+    trees = _Tree(before), _Tree(after)
+    if any(tree.top.has_error for tree in trees):
         # Without a tree to trust, only white space outside strings is taken for formatting.
-        yield from re.findall(
-            rb""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+|\S""", own_code(function)
-        )
-        return
-    waiting: list[Node | bytes] = [top]
+        return _TOKEN.findall(old) == _TOKEN.findall(new)
+    waiting = [(trees[0].top, trees[1].top)]
     while waiting:
-        node = waiting.pop()
-        if isinstance(node, bytes):
-            yield node
-        elif node.type in _PUNCTUATION or (node.byte_range in skipped and node.type != "block"):
-            continue
-        elif node.type in _QUOTES:
-            yield text[node.start_byte : node.end_byte].replace(b"'", b'"')
-        elif not node.child_count or node.type.endswith("content"):
-            yield text[node.start_byte : node.end_byte]
-        elif node.type == "parenthesized_expression":
-            waiting += reversed(node.children)
-        else:
-            yield b"<" + node.type.encode()
-            waiting.append(b">")
-            for index, child in reversed(list(enumerate(node.children))):
-                waiting.append(child)
-                # Only the field tells `for (a;;)` from `for (;a;)`.
-                if child.is_named and (field := node.field_name_for_child(index)):
-                    waiting.append(b"<" + field.encode())
+        one, other = waiting.pop()
+        texts = renamed(one.text or b""), other.text or b""
+        if one.type in _QUOTES and other.type in _QUOTES:
+            if texts[0].replace(b"'", b'"') != texts[1].replace(b"'", b'"'):
+                return False
+        elif one.type != other.type:
+            return False
+        elif texts[0] != texts[1]:
+            parts = trees[0].parts(one), trees[1].parts(other)
+            fields = [[field for field, _ in each] for each in parts]
+            if _is_leaf(one) or _is_leaf(other) or fields[0] != fields[1]:
+                return False
+            waiting += [(a, b) for (_, a), (_, b) in zip(*parts, strict=True)]
+    return True
+
+
+def _is_leaf(node: Node) -> bool:
+    """The text of a string is compared whole, since its children are only its escapes."""
+    return not node.child_count or node.type.endswith("content")
+
+
+@lru_cache(maxsize=4)
+def _root(piece: Piece) -> Node:
+    return piece.language.parser.parse(piece.text).root_node
+
+
+class _Tree:
+    """A function's syntax tree, without what a formatter may add or take away."""
+
+    def __init__(self, function: Function) -> None:
+        root = _root(function.piece)
+        self.top = root.descendant_for_byte_range(function.start, function.end) or root
+        self._skipped = set(_skipped(function))
+
+    def parts(self, node: Node) -> list[tuple[str | None, Node]]:
+        """Its children, each after its field, which alone tells `for (a;;)` from `for (;a;)`."""
+        return [
+            (node.field_name_for_child(index), self._unwrapped(child, node))
+            for index, child in enumerate(node.children)
+            if self._counts(child)
+        ]
+
+    def _counts(self, node: Node) -> bool:
+        is_skipped = node.byte_range in self._skipped and node.type != "block"
+        return not is_skipped and node.type not in _PUNCTUATION
+
+    def _unwrapped(self, node: Node, parent: Node) -> Node:
+        """Without the brackets around one expression, or the braces around a one-line body."""
+        is_body = parent.type.endswith(("_statement", "_clause")) and parent.type not in _BLOCKS
+        while node.type == "parenthesized_expression" or (is_body and node.type in _BLOCKS):
+            inside = [child for child in node.named_children if self._counts(child)]
+            if len(inside) != 1:
+                break
+            node, is_body = inside[0], False
+        return node

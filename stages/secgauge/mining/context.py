@@ -89,10 +89,11 @@ class Snapshot:
         candidates: list[tuple[Defined, Call]] = []
         for file in files:
             for function in _functions_using(file, names):
-                each = Defined(file, function)
                 if function.name in names:
-                    definitions[function.name].append(each)
-                candidates += [(each, it) for it in function.calls if it.name == own.function.name]
+                    definitions[function.name].append(Defined(file, function))
+                for call in function.calls:
+                    if call.name == own.function.name:
+                        candidates.append((Defined(file, function), call))
         callees = [each for call in calls for each in _resolve(own, call, definitions[call.name])]
         callers = [
             caller
@@ -178,6 +179,7 @@ def _others(found: list[Defined], own: Defined) -> list[Defined]:
     ]
 
 
+@lru_cache(maxsize=1 << 14)
 def _module_names(path: str) -> set[str]:
     """What other files may call this one: its name or its folder's."""
     return {splitext(basename(path))[0], basename(dirname(path))}

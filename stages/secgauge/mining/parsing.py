@@ -18,6 +18,7 @@ UNKNOWN_RECEIVER = "?"
 
 _TYPE_ARGUMENTS = re.compile(r"(?<!operator)(?<!operator<)[<\[].*[>\]]", re.DOTALL)
 _NAME_SEPARATOR = re.compile(r"::|\.")
+_DEFINING_MACRO = re.compile(r"[A-Z_][A-Z_0-9]+\(\w+(, ?\w+)*\)(?=\s*\{)")
 _KEYWORDS_THAT_MACROS_MAKE_NAMES = {"if", "for", "while", "switch"}
 
 Captures = dict[str, list[Node]]
@@ -136,12 +137,11 @@ def _name_parts(captures: Captures) -> list[str]:
 
 def _declared_name(node: Node) -> str:
     """The name inside a C declarator, however many pointers and brackets surround it."""
-    last = node
+    # `PHP_FUNCTION(name)` defines a function that only the macro's arguments tell from others.
+    if node.parent and (macro := _DEFINING_MACRO.match(_text(node.parent))):
+        return macro[0]
     while node.type.endswith("declarator") and node.named_children:
-        last, node = node, node.child_by_field_name("declarator") or node.named_children[-1]
-    # `PHP_FUNCTION(name)` defines a function that only the macro's arguments tell from the others.
-    if _text(node).isupper() and re.fullmatch(r"\w+\(\w+(, ?\w+)*\)", _text(last)):
-        return _text(last) if _text(last) != f"{_text(node)}(void)" else _text(node)
+        node = node.child_by_field_name("declarator") or node.named_children[-1]
     return _text(node)
 
 
@@ -198,8 +198,10 @@ def _is_same_function(outer: Function, node: Node, name: str) -> bool:
         return False
     parent = node.parent
     for _ in range(2):
-        if parent is None or parent.byte_range == (outer.start, outer.end):
-            return parent is not None and (name == outer.name or "expression" in node.type)
+        if parent is None or parent.type == "block":
+            break
+        if parent.byte_range == (outer.start, outer.end):
+            return name == outer.name or "expression" in node.type
         parent = parent.parent
     return False
 
