@@ -167,3 +167,9 @@ def f(x):
     assert pair["before"]["source"].split("\n") == lines[:2] + lines[3:]
     assert pair["after"]["imports"] == ["from b import (\n    check,\n)"]
     assert pair["after"]["callees"][0]["source"] == 'def check(x, why):\n    ""'
+
+
+def test_overloads_on_one_line_have_their_own_ids():
+    text = "class A { int f(int a) { return a + 1; } int f(long b) { return 1; } }"
+    done = mine_one_fix({"A.java": text}, {"A.java": text.replace("1", "2")})
+    assert len({pair["id"] for pair in done.pairs}) == 2

@@ -193,3 +193,11 @@ def test_a_split_keeps_a_repository_whole_though_it_has_several_clusters(history
     Path("split.jsonl").write_text("\n".join(map(json.dumps, marked)))
     error = run("pairs", "split.jsonl", "shorter", split="public").error()
     assert "its repository is private here and public at" in error
+
+
+def test_a_fix_stands_if_the_old_function_is_only_the_start_of_todays():
+    history, start = History(), "def f(x):\n    g(x)\n"
+    history.commit({"a.py": start})
+    commit = history.commit({"a.py": start + "    wipe(x)\n"})
+    history.commit({"a.py": start + "    wipe_all(x)\n"})
+    assert list(mine(history.path, commits=[commit]).changed) == ["f"]

@@ -207,6 +207,12 @@ def test_a_fix_gives_its_function_with_context_and_a_new_comment_gives_nothing(p
         ("a.ts", "class A { f = (x: number) => x; g(): void; g(x?: 1) {} }", ["A.f", "A.g"]),
         ("a.py", "@a\ndef f():\n    @b\n    def f():\n        pass\n", ["f", "f.f"]),
         ("a.py", "def f():\n    def f():\n        pass\n", ["f", "f.f"]),
+        ("a.cpp", "class LIB_API A {\n  Q_OBJECT\n  int f() { return 1; }\n};\n", ["A.f"]),
+        (
+            "a.cpp",
+            "class A {\n  MY_MACRO\npublic:\n  int f() {\n    LOOP g() END\n  }\n  int h() {\n  }\n};\n",
+            ["A.f", "A.h"],
+        ),
         ("a.c", "int (*f(int x))(void)\n{\n\treturn 0;\n}\n", ["f"]),
         (
             "a.c",

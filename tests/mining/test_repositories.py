@@ -109,6 +109,7 @@ def test_mistakes_get_a_message(history):
     assert "is no folder" in mine("absent", "--grep", "fix").error()
     assert "not a git repository" in mine(history.path / "inner", "--grep", "fix").error()
     assert "git says" in mine(history.path, "--grep", "fix(").error()
+    assert "also an input" in mine(history.path, "--osv", "pairs.jsonl").error()
     assert "ends in .jsonl" in mine(history.path, "--grep", "fix", out="pairs.csv").error()
     assert "--osv, --commits or --grep" in secgauge("mine", history.path, "--out", "a.jsonl").stderr
 

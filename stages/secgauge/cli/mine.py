@@ -74,6 +74,8 @@ def mine(verbose: bool, **values: Any) -> None:
         raise click.UsageError("say where the fixes are, with --osv, --commits or --grep")
     if out.is_dir() or out.suffix.lower() != ".jsonl":
         raise BadInput(f"--out: {out} will hold JSON Lines; name a file that ends in .jsonl")
+    if out.resolve() in [path.resolve() for path in (*values["osv"], values["commits"]) if path]:
+        raise BadInput(f"--out: {out} is also an input; name another file")
 
     from secgauge.mining.summary import LeftOut
 

@@ -1,4 +1,4 @@
-"""Finding the functions that a commit changed, wherever it moved them and whatever it calls them."""
+"""Finding the functions that a commit changed, even if it moved or renamed them."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator

@@ -3,11 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Mapping
-from functools import lru_cache
 
 from tree_sitter import Node
 
-from secgauge.mining.parsing import Function, Piece
+from secgauge.mining.parsing import Function, syntax_tree
 
 _WORD = re.compile(rb"\w+")
 _TOKEN = re.compile(rb""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|\w+|\S""")
@@ -49,7 +48,7 @@ def same_code(before: Function, after: Function, renames: Mapping[bytes, bytes])
     old, new = renamed(own_code(before)), own_code(after)
     if old == new:
         return True
-    # Nearly all changes show here, which saves parsing again.
+    # Nearly all changes show here, which saves walking the trees.
     if old.translate(None, _LAYOUT) != new.translate(None, _LAYOUT):
         return False
     trees = _Tree(before), _Tree(after)
@@ -79,16 +78,11 @@ def _is_leaf(node: Node) -> bool:
     return not node.child_count or node.type.endswith("content")
 
 
-@lru_cache(maxsize=4)
-def _root(piece: Piece) -> Node:
-    return piece.language.parser.parse(piece.text).root_node
-
-
 class _Tree:
     """A function's syntax tree, without what a formatter may add or take away."""
 
     def __init__(self, function: Function) -> None:
-        root = _root(function.piece)
+        root = syntax_tree(function.piece.language, function.piece.text)
         self.top = root.descendant_for_byte_range(function.start, function.end) or root
         self._skipped = set(_skipped(function))
 

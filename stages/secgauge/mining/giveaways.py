@@ -33,7 +33,7 @@ def _tells(comment: bytes) -> bool:
 def source_of(function: Function, kept_comments: Collection[bytes] = ()) -> str:
     """The function with its indentation, and with no comments but those given."""
     text = function.piece.text
-    indent = text[text.rfind(b"\n", 0, function.start) + 1 : function.start]
+    indent = text[function.start - function.column : function.start]
     start = function.start if indent.strip() else function.start - len(indent)
     removed = [
         each for each in function.comments if text[each.start : each.end] not in kept_comments

@@ -110,7 +110,7 @@ class _Miner:
         self._snapshot = Snapshot(repository, sources, self._rules)
         if repository.is_shallow:
             log.warning(
-                "%s is a shallow clone, so older fixes cannot be found; run `git fetch --unshallow`",
+                "%s is a shallow clone, so it lacks older fixes; run `git fetch --unshallow`",
                 repository.path,
             )
 
@@ -142,8 +142,12 @@ class _Miner:
         """Whether HEAD has the old function again, as after a revert that does not say so."""
         if fix.commit.id not in self._repository.history:
             return False
-        latest = self._repository.file_at(self._repository.head, before.path)
-        return before.function.text + b"\n" in latest and after.function.text not in latest
+        head, old = self._repository.head, before.function
+        if old.text not in self._repository.file_at(head, before.path):
+            return False
+        latest = self._functions(before.path, f"{head.id}:{before.path}")
+        texts = [each.function.text for each in latest if each.function.full_name == old.full_name]
+        return old.text in texts and after.function.text not in texts
 
     def _references(
         self, fix: Fix, parent: Commit, changes: Changes, faulty: Located
@@ -200,7 +204,7 @@ class _Miner:
         return next(
             each
             for each in self._snapshot.file(version.path).functions()
-            if each.line == version.lines[0] and each.function.full_name == version.name
+            if (each.line, each.function.column) == (version.lines[0], version.column)
         )
 
 

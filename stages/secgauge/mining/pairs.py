@@ -48,6 +48,7 @@ class Version:
     path: str
     name: str
     lines: tuple[int, int]
+    column: int
     changed_lines: list[int]
     source: str
     """As a system sees it."""
@@ -76,7 +77,7 @@ class Pair:
     @cached_property
     def id(self) -> str:
         """Depends on the fix and the function alone, so it survives new commits and new clones."""
-        place = [self.before.path, self.before.name, self.before.lines[0]]
+        place = [self.before.path, self.before.name, self.before.lines[0], self.before.column]
         return f"{self.fix.commit.id[:12]}-{digest(place)[:8]}"
 
     @property
@@ -164,6 +165,7 @@ def make_pair(
             path=side.path,
             name=side.function.full_name,
             lines=(side.line, side.line + side.function.text.count(b"\n")),
+            column=side.function.column,
             changed_lines=[side.line + offset for offset in offsets],
             source=source_of(side.function, kept),
             code=digest("".join(lines).replace(" ", "")),

@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from tree_sitter import Node, QueryCursor
 
+from secgauge.mining.cache import Cache
 from secgauge.mining.languages import Language
-from secgauge.mining.macros import outlines_only
+from secgauge.mining.macros import outlines_only, without_export_macros
 
 ANONYMOUS = "<anonymous>"
 UNKNOWN_RECEIVER = "?"
@@ -20,6 +21,9 @@ _TYPE_ARGUMENTS = re.compile(r"(?<!operator)(?<!operator<)[<\[].*[>\]]", re.DOTA
 _NAME_SEPARATOR = re.compile(r"::|\.")
 _DEFINING_MACRO = re.compile(r"[A-Z_][A-Z_0-9]+\(\w+(, ?\w+)*\)(?=\s*\{)")
 _KEYWORDS_THAT_MACROS_MAKE_NAMES = {"if", "for", "while", "switch"}
+
+# A tree takes about thirty times the memory of its text.
+_trees: Cache[Node] = Cache(2 << 20)
 
 Captures = dict[str, list[Node]]
 
@@ -61,6 +65,10 @@ class Function:
         return self.piece.text[self.start : self.end]
 
     @property
+    def column(self) -> int:
+        return self.start - self.piece.text.rfind(b"\n", 0, self.start) - 1
+
+    @property
     def comments(self) -> list[Comment]:
         comments = self.piece.comments
         return comments[bisect_left(comments, (self.start,)) : bisect_left(comments, (self.end,))]
@@ -81,9 +89,17 @@ class Piece:
     """The names that it defines or calls."""
 
 
+def syntax_tree(language: Language, text: bytes) -> Node:
+    """The latest trees are kept, because comparing two functions may need them again."""
+    if known := _trees.get((language, text)):
+        return known
+    root = language.parser.parse(without_export_macros(text) if language.macros else text).root_node
+    return _trees.add((language, text), root, len(text))
+
+
 def parse(language: Language, text: bytes) -> Piece:
     piece = Piece(language, text)
-    root = language.parser.parse(text).root_node
+    root = syntax_tree(language, text)
     found = definitions = _matches(language, root)
     if root.has_error and language.macros:
         root = language.parser.parse(outlines_only(text)).root_node

@@ -177,13 +177,14 @@ class Repository:
                 yield ChangedFile(path, files[0], files[1])
 
     def file_at(self, commit: Commit, path: str) -> bytes:
-        """A file's content with plain line ends; empty if it is absent or cannot be read."""
+        """A file's text; empty if it is absent or cannot be read."""
         with suppress(Missing, TooLarge):
             if "\n" not in path:
                 return self.text(f"{commit.id}:{path}")
         return b""
 
     def text(self, name: str) -> bytes:
+        """A file's content, with plain line ends and no byte-order mark."""
         content = self.read(name, MAX_FILE_BYTES)[1]
         return content.removeprefix(b"\xef\xbb\xbf").replace(b"\r\n", b"\n")
 

@@ -81,7 +81,7 @@ class PairRecord(Context):
     rule: MaybeFilled = None
     split: Annotated[str | None, Folded] = None
     cluster: MaybeFilled = None
-    """Pairs that are not independent of each other have the same one. By default, the repository."""
+    """Shared by pairs that are not independent of each other. By default, the repository."""
     unreviewed: Label = None
     """Keeps the pair out of scores until a review decides its labels."""
     evidence: Any = None
