@@ -17,6 +17,7 @@ from secgauge.cli import (
     groups,
     init,
     mine,
+    narration,
     reference,
     report,
     run,
@@ -24,7 +25,7 @@ from secgauge.cli import (
     stage,
 )
 from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
-from secgauge.report.markdown import one_line
+from secgauge.core.markdown import one_line
 
 _RESUME = "Finished work is kept, and the same command resumes."
 
@@ -90,6 +91,7 @@ def main() -> None:
     command resumes it.
     """
     logging.getLogger("secgauge").handlers = [_Notes(logging.WARNING)]
+    narration.show_lines("adapter", True)
 
 
 def console() -> None:

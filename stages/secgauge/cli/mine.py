@@ -13,7 +13,7 @@ import click
 from secgauge import tracks
 from secgauge.cli.options import one_off_settings
 from secgauge.core.errors import BadInput
-from secgauge.report.markdown import Grid, one_line, show, some
+from secgauge.core.markdown import Grid, one_line, show, some
 
 if TYPE_CHECKING:
     from secgauge.mining.pairs import Pair

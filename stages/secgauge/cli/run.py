@@ -30,9 +30,10 @@ def run(out: Path, **options: Any) -> None:
         load_numpy()
 
         from secgauge.cli.progress import watch
-        from secgauge.pipeline import layout, oneoff
-        from secgauge.runner.session import Runner
+        from secgauge.pipeline import oneoff
+        from secgauge.pipeline.earlier_answers import runner_here
+        from secgauge.pipeline.evaluation import Evaluation
 
-        runner = Runner(layout.journal_root(), options["track"], watch)
-        board = oneoff.run(tracks.load(options["track"]), settings, runner, out)
+        runner = runner_here(title=options["track"], watch=watch)
+        board = oneoff.run(Evaluation(tracks.load(options["track"]), settings, runner), out)
     click.echo(board.markdown())

@@ -4,54 +4,46 @@ A problem stops only work that has something to buy. So a teammate with no key, 
 are all stored, is not stopped by a check of the judge's key.
 """
 
-import asyncio
 import os
-import socket
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
-from secgauge import providers, tracks
-from secgauge.core.errors import BadInput, Incomplete, SecgaugeError, suggest
-from secgauge.core.settings import Kind
+from secgauge import tracks
+from secgauge.core.errors import BadInput, SecgaugeError, suggest
 from secgauge.core.status import Status
 from secgauge.core.tables import Table
+from secgauge.judge.judges import Judge
 from secgauge.pipeline import layout, steps
-from secgauge.pipeline.measuring import ENDS
+from secgauge.pipeline.evaluation import Evaluation
 from secgauge.pipeline.params import PARAMS, load_params
 from secgauge.pipeline.scoring import Scorer
-from secgauge.providers.http import key_for
-from secgauge.providers.settings import Model, Served
-from secgauge.runner.session import Runner, Session
+from secgauge.runner.estimate import Tally
+from secgauge.runner.work import Runner
+from secgauge.systems.system import System
+from secgauge.tracks.measuring import ENDS
 from secgauge.tracks.settings import TrackSettings
-from secgauge.tracks.track import Evidence, Track
-
-_CONNECT_SECONDS = 10
+from secgauge.tracks.track import Track
 
 
-def is_paid(kind: Kind | None) -> bool:
-    return kind is not None and (isinstance(kind, Model) or kind.journalled)
-
-
-def for_run(
-    track: Track[Any], settings: TrackSettings, cases: Table, runner: Runner, out: Path
-) -> Runner:
+def for_run(evaluation: Evaluation, out: Path) -> Runner:
     """Check a `secgauge run`. Returns a runner that raises any problem in place of a paid call."""
+    track, settings, runner = evaluation.track, evaluation.settings, evaluation.runner
+    (cases,) = map(evaluation.cases, settings.datasets)
     _check_writable(out, "--out: ")
     systems = list(settings.systems.values())
     judges = [settings.judge_of(system) for system in systems]
 
     def check() -> None:
-        _check_track(track, settings, dict.fromkeys(settings.datasets, cases), runner)
-        if settings.baseline and is_paid(baseline := settings.systems[settings.baseline]):
+        _check_track(evaluation)
+        if settings.baseline and (baseline := settings.systems[settings.baseline]).paid:
             _check_baseline(track, baseline, cases, settings, runner)
         for system, judge in zip(systems, judges, strict=True):
-            if is_paid(system):
+            if system.paid:
                 _check_reachable(judge)
 
-    return _guarded(runner, check) if any(map(is_paid, [*systems, *judges])) else runner
+    return _guarded(runner, check) if any(it and it.paid for it in [*systems, *judges]) else runner
 
 
 def for_stage(track_name: str, verb: str, system_name: str, runner: Runner) -> Runner:
@@ -62,12 +54,7 @@ def for_stage(track_name: str, verb: str, system_name: str, runner: Runner) -> R
         for name, settings in params.items():
             # A clone may lack a dataset, and still run the other tracks.
             if settings.systems and all(each.path.exists() for each in settings.datasets.values()):
-                track = tracks.load(name)
-                cases = {
-                    key: steps.prepare(track, dataset, settings)
-                    for key, dataset in settings.datasets.items()
-                }
-                _check_track(track, settings, cases, runner)
+                _check_track(Evaluation(tracks.load(name), settings, runner))
         own = params[track_name]
         for outs in (
             layout.Outs.of(verb, track_name, system_name),
@@ -100,22 +87,17 @@ def _check_writable(folder: Path, option: str = "") -> None:
         raise BadInput(f"{option}{nearest} is not a folder that can be written to; {remedy}")
 
 
-def _check_track(
-    track: Track[Any], settings: TrackSettings, cases: Mapping[str, Table], runner: Runner
-) -> None:
+def _check_track(evaluation: Evaluation) -> None:
     """What the judge and score steps would refuse, whatever the systems answer."""
-    track.check_together({name: cases[name].frame for name in sorted(cases)}, settings)
+    track, settings, runner = evaluation.track, evaluation.settings, evaluation.runner
+    evaluation.check_together()
     for name, system in settings.systems.items():
-        scored = {
-            dataset: taken
-            for dataset in settings.datasets_of(system)
-            if (taken := steps.claimed(track, system, cases[dataset], settings))
-        }
+        scored = evaluation.claimed(name)
         _check_gates(track, settings, name, scored)
         if track.judging:
+            nothing = Table(track.predictions.frame([]))
             for table in scored.values():
-                evidence = Evidence(table.frame, track.predictions.frame([]), system=system)
-                track.judging.check(settings.judge_of(system), evidence, settings, runner)
+                steps.judge(track, system, table, nothing, settings, replace(runner, dry=[]))
 
 
 def _check_gates(
@@ -149,36 +131,15 @@ def _metric_names(track: Track[Any], settings: TrackSettings, cases: Table) -> s
 
 
 def _check_baseline(
-    track: Track[Any], baseline: Kind, cases: Table, settings: TrackSettings, runner: Runner
+    track: Track[Any], baseline: System, cases: Table, settings: TrackSettings, runner: Runner
 ) -> None:
     """Try it without buying anything. It needs its key only if some answer is not stored."""
-    if not isinstance(baseline, Model):
-        track.check(baseline)
-        return
-    sessions: list[Session] = []
-    steps.predict(track, baseline, cases, settings, Runner(runner.journal, dry=sessions))
-    if any(session.lacking for session in sessions):
-        _check_reachable(baseline)
+    tallies: list[Tally] = []
+    steps.predict(track, baseline, cases, settings, replace(runner, dry=tallies))
+    if any(tally.missing for tally in tallies):
+        baseline.check_ready()
 
 
-def _check_reachable(kind: Kind | None) -> None:
-    """Check that a model's program, or its key and its address, are there. It is sent nothing."""
-    if not isinstance(kind, Served):
-        if isinstance(kind, Model):
-            asyncio.run(providers.provider(kind.kind).check(kind))
-        return
-    from urllib.request import getproxies, proxy_bypass
-
-    key_for(kind)
-    address = urlsplit(kind.url)
-    proxied = {address.scheme, "all"} & getproxies().keys() and not proxy_bypass(address.netloc)
-    hosted_by_vendor = kind.url == kind.vendor_url and address.scheme == "https"
-    if proxied or hosted_by_vendor:
-        return
-    port = address.port or {"http": 80, "https": 443}[address.scheme]
-    try:
-        socket.create_connection((address.hostname, port), _CONNECT_SECONDS).close()
-    except OSError as error:
-        raise Incomplete(
-            f"{kind.url} did not answer ({error}); start it, or check `base_url`"
-        ) from None
+def _check_reachable(judge: Judge | None) -> None:
+    if judge:
+        judge.check_ready()

@@ -8,12 +8,13 @@ import polars as pl
 from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput, suggest
 from secgauge.core.files import check_contained, read_text
+from secgauge.core.provenance import Mark
 from secgauge.core.records import unique
-from secgauge.core.settings import Kind
-from secgauge.core.tables import Row, Table
-from secgauge.runner.session import Runner
+from secgauge.core.tables import Output, Row, Table
+from secgauge.runner.work import Runner
+from secgauge.systems.system import System
 from secgauge.tracks.settings import Dataset, TrackSettings
-from secgauge.tracks.track import Evidence, Output, Track
+from secgauge.tracks.track import Track
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +46,7 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
         about["not_scored"] = f"{unreviewed} unreviewed cases"
         log.warning("%s: %d unreviewed cases are not scored; see `reviews`", path, unreviewed)
     if credit := _model_credit(decided, cases):
-        about["marks"].append("model-labelled")
+        about["marks"].append(Mark.MODEL_LABELLED)
         about["labelled_by"] = "; ".join(filter(None, [dataset.labelled_by, credit]))
     return Table(cases, about)
 
@@ -95,7 +96,9 @@ def _sample(cases: pl.DataFrame, column: str, dataset: Dataset) -> pl.DataFrame:
     return cases.filter(pl.col(column).is_in(shuffled[: dataset.limit]))
 
 
-def claimed(track: Track[Any], system: Kind, cases: Table, settings: TrackSettings) -> Table | None:
+def claimed(
+    track: Track[Any], system: System, cases: Table, settings: TrackSettings
+) -> Table | None:
     """The cases that a system is scored on; None if it takes none of them."""
     groups = track.claims(system, settings) if track.claims else None
     if groups is None:
@@ -111,21 +114,22 @@ def unclaimed(track: Track[Any], name: str) -> BadInput:
 
 
 def predict(
-    track: Track[Any], system: Kind, cases: Table, settings: TrackSettings, runner: Runner
+    track: Track[Any], system: System, cases: Table, settings: TrackSettings, runner: Runner
 ) -> Output:
     """The system gets the input columns and no others."""
     inputs = cases.frame.select(track.inputs).unique(track.inputs[0], maintain_order=True)
-    return track.predict(system, inputs, settings, runner)
+    return system.answer(track.task(inputs, settings, runner))
 
 
 def judge(
     track: Track[Any],
-    system: Kind,
+    system: System,
     cases: Table,
     predictions: Table,
     settings: TrackSettings,
     runner: Runner,
 ) -> Output:
-    assert track.judging
-    evidence = Evidence(cases.frame, predictions.frame, system=system)
-    return track.judging.judge(settings.judge_of(system), evidence, settings, runner)
+    kind = settings.judge_of(system)
+    assert track.judging and kind
+    hearing = track.judging(cases.frame, predictions.frame, settings, runner)
+    return kind.decide_and_review(hearing, system.reviews_file())

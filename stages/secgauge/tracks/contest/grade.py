@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from secgauge.core.status import Status
 from secgauge.core.tables import Row, Schema
-from secgauge.judge.verdicts import Verdict
+from secgauge.judge.verdicts import MatchLevel
 from secgauge.tracks.contest.assign import Pair, assign
+from secgauge.tracks.contest.cases import PREDICTIONS
 from secgauge.tracks.contest.contests import Contest, contests
 from secgauge.tracks.contest.judges import VERDICTS, standing
-from secgauge.tracks.contest.predict import PREDICTIONS
 from secgauge.tracks.contest.settings import ContestSettings
 from secgauge.tracks.track import Evidence
 
@@ -58,6 +58,10 @@ _MINOR_LOSS = 0.1
 def grade(evidence: Evidence, settings: ContestSettings) -> pl.DataFrame:
     assert evidence.verdicts is not None
     matches = standing(evidence.verdicts, settings)
+    unusable_files = {
+        audit["contest"]: audit.get("unusable_files") or []
+        for audit in evidence.predictions.drop("findings").iter_rows(named=True)
+    }
     rows = []
     for contest in contests(evidence):
         judged = {
@@ -68,7 +72,19 @@ def grade(evidence: Evidence, settings: ContestSettings) -> pl.DataFrame:
         shared = {"cluster": contest.name, "contest": contest.name}
         shared["platform"] = contest.truths[0]["platform"]
         rows += [shared | row for row in _rows(contest, judged, settings)]
+        rows += [shared | _unusable_answer(path) for path in unusable_files[contest.name]]
     return GRADES.frame(rows)
+
+
+def _unusable_answer(path: str) -> Row:
+    """It counts as one false positive, so that failing on a file cannot raise precision."""
+    return {
+        "finding_id": f"{path}#unusable",
+        "title": f"No usable answer for {path}",
+        "verdict": Outcome.FALSE_POSITIVE,
+        "status": Status.OK,
+        "loss": _MINOR_LOSS,
+    }
 
 
 def _rows(
@@ -79,7 +95,9 @@ def _rows(
         for truth_id, each in judged.items()
         for match in each
     }
-    verdicts = {pair: Verdict(match["verdict"] or Verdict.EXACT) for pair, match in found.items()}
+    verdicts = {
+        pair: MatchLevel(match["verdict"] or MatchLevel.EXACT) for pair, match in found.items()
+    }
     weights = {t["truth_id"]: getattr(settings.weights, t["severity"]) for t in contest.truths}
     taken = dict(assign(verdicts, weights, settings.weights.partial))
     told = {
@@ -136,7 +154,7 @@ def controls(cases: pl.DataFrame, settings: ContestSettings) -> dict[str, Eviden
         for contest, truth_id in truths:
             own = [truth_id] if all_truths else []
             audits[contest] += [{"id": each} for each in own]
-            matches = [{"finding_id": each, "verdict": Verdict.EXACT} for each in own]
+            matches = [{"finding_id": each, "verdict": MatchLevel.EXACT} for each in own]
             verdicts.append({"contest": contest, "truth_id": truth_id, "matches": matches})
         rows = [{"contest": k, "status": Status.OK, "findings": v} for k, v in audits.items()]
         return Evidence(cases, PREDICTIONS.frame(rows), VERDICTS.frame(verdicts))

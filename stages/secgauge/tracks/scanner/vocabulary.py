@@ -2,26 +2,15 @@
 
 import logging
 from collections.abc import Iterable
-from pathlib import Path
-from typing import Any
 
 from secgauge.core.errors import BadInput
 from secgauge.core.tables import Row
 from secgauge.findings.names import is_cwe, plain_kind
-from secgauge.findings.sarif import Log
-from secgauge.scanners.recordings import rows
-from secgauge.scanners.reports import as_findings
 from secgauge.tracks.scanner.rules import Matcher
 from secgauge.tracks.scanner.settings import ScannerSettings
 from secgauge.tracks.track import Evidence
 
 log = logging.getLogger(__name__)
-
-
-def about_report(path: Path, sarif: Log) -> dict[str, Any]:
-    """What `check_vocabulary` needs of a report made elsewhere, to keep with its predictions."""
-    rules = {finding for rule in sarif.rules for _, finding in as_findings(rule)}
-    return {"report": {"path": path.as_posix(), "rules": rows(rules)}}
 
 
 def check_vocabulary(evidence: Evidence, settings: ScannerSettings) -> None:
@@ -31,9 +20,9 @@ def check_vocabulary(evidence: Evidence, settings: ScannerSettings) -> None:
     labelled kind, or a kind from the same list: CWE, or the family's `kinds`. A tool that we run
     only gets a warning, because a change that broke its rules must show as a bad score.
     """
-    if evidence.about is None:
+    if evidence.provenance is None:
         return
-    cases, report = evidence.cases, evidence.about.get("report")
+    cases, report = evidence.cases, evidence.provenance.report
     findings = [each for row in evidence.predictions["findings"].to_list() for each in row]
     labelled = {plain_kind(kind) for scope in cases["scope"].to_list() for kind in scope}
     labelled |= {plain_kind(it["kind"]) for row in cases["expected"].to_list() for it in row}
@@ -46,7 +35,7 @@ def check_vocabulary(evidence: Evidence, settings: ScannerSettings) -> None:
         return {kind for each in findings for kind in matcher.kinds(each)}
 
     found = kinds_of(findings)
-    described = kinds_of(report["rules"] if report else ())
+    described = kinds_of({"package": None} | rule for rule in (report["rules"] if report else ()))
     possible = found.union(described, *map(matcher.mapped_kinds, tools))
     lists = [set(map(plain_kind, settings.families[name].kinds)) for name in set(cases["family"])]
     lists.append(set(filter(is_cwe, possible | labelled)))
@@ -58,6 +47,7 @@ def check_vocabulary(evidence: Evidence, settings: ScannerSettings) -> None:
         f"but the labels are {', '.join(wanted[:5])}; map its rules to those kinds in the setting "
         f"`rules`, as in {{{first['tool']}: {{{first['rule']!r}: {wanted[0]}}}}}"
     )
-    if report:
+    # Clean cases alone hold nothing to match, so their score is no false zero.
+    if report and any(cases["expected"].to_list()):
         raise BadInput(f"{report['path']}: {problem}")
     log.warning("%s: %s", first["tool"], problem)
