@@ -210,7 +210,8 @@ def test_a_fix_gives_its_function_with_context_and_a_new_comment_gives_nothing(p
         ("a.cpp", "class LIB_API A {\n  Q_OBJECT\n  int f() { return 1; }\n};\n", ["A.f"]),
         (
             "a.cpp",
-            "class A {\n  MY_MACRO\npublic:\n  int f() {\n    LOOP g() END\n  }\n  int h() {\n  }\n};\n",
+            "class A {\n  MY_MACRO\npublic:\n"
+            "  int f() {\n    LOOP g() END\n  }\n  int h() {\n  }\n};\n",
             ["A.f", "A.h"],
         ),
         ("a.c", "int (*f(int x))(void)\n{\n\treturn 0;\n}\n", ["f"]),
