@@ -7,10 +7,11 @@ from pydantic import ValidationError
 
 from secgauge import tracks
 from secgauge.core.errors import BadInput
-from secgauge.providers.settings import Recorded
 from secgauge.report.comment import comment, plain
 from secgauge.stats.paired import Change, adjusted_for_loss
+from secgauge.systems.kinds.recorded import Recorded
 from tests.stats.gate_simulation import failures
+from tests.support.files import ROOT
 from tests.support.scans import assessed, scanned, settings
 
 
@@ -96,11 +97,9 @@ def test_one_loss_fails_a_deterministic_tool_whatever_the_head_says():
 
 def test_deterministic_is_in_no_fingerprint_and_a_replay_follows_what_it_replays():
     assert settings().systems["s"].fingerprint() == NOISY.systems["s"].fingerprint()
-    replay = Recorded(kind="recorded", path=".")
-    assert [replay.deterministic_by_default(prompted) for prompted in (False, True)] == [
-        True,
-        False,
-    ]
+    recorded = ROOT / "data/systems/scanner/gitleaks", ROOT / "data/systems/advisory/smollm2"
+    replays = [Recorded(kind="recorded", path=path) for path in recorded]
+    assert [replay.is_deterministic() for replay in replays] == [True, False]
 
 
 def test_a_noisy_new_rule_is_named_and_fails_on_a_clean_case():

@@ -56,6 +56,9 @@ class Preset(Scanner):
         # The user's own rules need not flag a canary.
         return recipe.model_copy(update={"canaries": {}}) if self.config else recipe
 
+    def version_to_pin(self) -> str:
+        return self.installed_version()
+
     def families(self) -> Collection[str]:
         return self.claims or self.recipe().commands.keys()
 

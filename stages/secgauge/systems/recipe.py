@@ -24,6 +24,8 @@ class Recipe(Settings):
     """By family, or `*` for any source code: its arguments. It runs in the folder of the cases."""
     install: str = ""
     """The command that installs it."""
+    pypi: str = ""
+    """Its package, if its own makers publish one on PyPI. CI installs that."""
     report: str = "sarif"
     """The parser of its report, which is {output} if a command names that, else what it prints."""
     exit_codes: tuple[int, ...] = (0,)

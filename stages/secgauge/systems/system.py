@@ -59,6 +59,10 @@ class System(Kind):
     def deterministic_by_default(self) -> bool:
         return False
 
+    def version_to_pin(self) -> str | None:
+        """The installed version, for `secgauge add` to write. Raises if it is not installed."""
+        return None
+
     def families(self) -> Collection[str] | None:
         """The families of files that it scans, with `*` for source code; None for all."""
         return None

@@ -13,7 +13,7 @@ from secgauge.pipeline.dvc_file import PIPELINE, read_pipeline, staged_tracks, s
 from secgauge.pipeline.params import EMPTY_TRACK, PARAMS, parse_params, read_params, read_yaml
 from secgauge.pipeline.plan import check_trackable
 from secgauge.tracks.settings import TrackSettings
-from secgauge.workspace import stages, tools, workflows
+from secgauge.workspace import stages, workflows
 
 Values = dict[str, Any]
 
@@ -67,7 +67,7 @@ class Draft:
                 system.update({"version": version} | system if version else {})
         for name, tool in self._tried(new).systems.items():
             is_unpinned = name in new.systems and "version" not in new.systems[name]
-            if is_unpinned and (version := tools.found_version(tool)):
+            if is_unpinned and (version := tool).version_to_pin():
                 new.systems[name] = {"version": version} | new.systems[name]
         self._split(new)
         self.check_free(new)

@@ -12,24 +12,8 @@ from secgauge.core.files import read_text
 from secgauge.core.settings import Kind
 from secgauge.pipeline import installed
 from secgauge.pipeline.places import repository
-from secgauge.scanners.capture import Runnable
-from secgauge.scanners.presets import PRESETS
-from secgauge.scanners.settings import Preset
+from secgauge.systems.recipe import PRESETS, read_recipe
 from secgauge.tracks.settings import TrackSettings
-
-_ON_PYPI = {
-    "bandit": "bandit[sarif]",
-    "checkov": "checkov",
-    "detect-secrets": "detect-secrets",
-    "semgrep": "semgrep",
-    "zizmor": "zizmor",
-}
-"""The presets that their own makers publish on PyPI."""
-
-
-def found_version(system: Kind) -> str | None:
-    """The version that a preset's program reports here. Raises if it is not installed."""
-    return Runnable(system).version() if isinstance(system, Preset) else None
 
 
 def install_commands(params: Mapping[str, TrackSettings]) -> list[str]:
@@ -54,12 +38,13 @@ def _install_preset(tool: Kind) -> Iterator[str]:
     if name not in PRESETS or getattr(tool, "setup", None):
         return
     program = getattr(tool, "executable", None) or name
-    if program != name or name not in _ON_PYPI:
-        remedy = f"Install {name} {version} earlier in this step: {PRESETS[name].install}"
+    recipe = read_recipe(PRESETS[name])
+    if program != name or not recipe.pypi:
+        remedy = f"Install {name} {version} earlier in this step: {recipe.install}"
         yield f"command -v {shlex.quote(program)} || {{ echo {shlex.quote(remedy)}; exit 1; }}"
     elif f"{name}=={version}" not in read_text(installed.pins_file()).split():
         # An environment of its own, since a scanner's requirements can clash with secgauge's.
-        home, package = f'"$TOOLS/{name}"', _ON_PYPI[name] + (f"=={version}" if version else "")
+        home, package = f'"$TOOLS/{name}"', recipe.pypi + (f"=={version}" if version else "")
         yield f"python -m venv {home}"
         yield f"{home}/bin/pip install {shlex.quote(package)}"
         yield f'ln -sf {home}/bin/{name} "$(dirname "$(command -v secgauge)")"'
