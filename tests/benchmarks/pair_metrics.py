@@ -79,8 +79,10 @@ rng = np.random.default_rng(0)
 cases, predictions = simulated(rng)
 settings = PairsSettings(datasets={}, systems={})
 with timed("grades, and all metrics with intervals") as ours:
-    grades = TRACK.grade(Evidence(cases, predictions), settings)
-    values = flatten(Measured(TRACK, grades, settings).overall(TRACK.metrics(settings, cases)))
+    grades = TRACK.scoring.grade(Evidence(cases, predictions), settings)
+    values = flatten(
+        Measured(TRACK, grades, settings).overall(TRACK.scoring.metrics(settings, cases))
+    )
 columns = [grades[name].to_numpy() for name in ("positive", "score", "alert")]
 members = [np.array(it) for it in grades.with_row_index().group_by("cluster").agg("index")["index"]]
 del grades

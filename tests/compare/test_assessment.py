@@ -224,9 +224,9 @@ def test_a_private_dataset_gives_counts_only():
 def test_every_track_has_guards_and_a_primary_that_points_its_way(name):
     track = tracks.load(name)
     params = tracks.settings_model(name)(datasets={}, systems={})
-    some = track.cases.frame([{"case_id": "c", "family": "secrets"}])
-    metrics = {each.name: each for each in track.metrics(params, some)}
-    assert (metrics[track.primary].better == "lower") == track.lower_is_better
+    some = track.data.cases.frame([{"case_id": "c", "family": "secrets"}])
+    metrics = {each.name: each for each in track.scoring.metrics(params, some)}
+    assert (metrics[track.scoring.primary].better == "lower") == track.scoring.lower_is_better
     guards = [each for each in metrics.values() if each.guard]
     assert len(guards) >= 3
     assert all(each.better for each in guards)

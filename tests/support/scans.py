@@ -45,9 +45,11 @@ def scanned(truths, findings, version, params=None, texts=(), skipped=()):
             for name in truths
         ]
     )
-    grades = TRACK.grade(Evidence(cases, predictions), params).sort(TRACK.grades.key)
+    grades = TRACK.scoring.grade(Evidence(cases, predictions), params).sort(
+        TRACK.scoring.grades.key
+    )
     measured = Measured(TRACK, grades, params)
-    metrics = {each.name: measured.value(each) for each in TRACK.metrics(params, cases)[:3]}
+    metrics = {each.name: measured.value(each) for each in TRACK.scoring.metrics(params, cases)[:3]}
     signature = Signature("d", version, floors=str(params.families["py"].tolerance))
     metrics |= {"signature": str(signature), "marks": "incomplete" if skipped else None}
     return Side(metrics, cases, predictions, grades, params)

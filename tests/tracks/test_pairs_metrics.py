@@ -166,6 +166,6 @@ def test_the_change_in_ap_between_two_runs():
     strong = scored([(True, False, 0.02, 0.01)] * 20, out="strong")
     chosen = PairsSettings(datasets={}, systems={})
     base, head = (Measured(TRACK, each.table("grades"), chosen) for each in (weak, strong))
-    change = base.change(head, TRACK.metrics(chosen, weak.table("cases"))[0])
+    change = base.change(head, TRACK.scoring.metrics(chosen, weak.table("cases"))[0])
     assert change.delta == pytest.approx(1 - weak.metrics["ap"], abs=1e-6)
     assert change.p < 0.05

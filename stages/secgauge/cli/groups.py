@@ -24,6 +24,6 @@ def groups(track: str, data: str | None, format: str | None) -> None:
     settings = one_off_settings(track, data, format, "mock", None, ()) if data else None
     settings = settings or load_params([track])[track]
     for name, dataset in settings.datasets.items():
-        counts = steps.prepare(it, dataset, settings).frame[it.group].value_counts()
-        rows += [[data or name, *row] for row in counts.sort(it.group).iter_rows()]
-    click.echo(Grid(["dataset", it.group, "cases"], rows).render(one_line))
+        counts = steps.prepare(it, dataset, settings).frame[it.data.group].value_counts()
+        rows += [[data or name, *row] for row in counts.sort(it.data.group).iter_rows()]
+    click.echo(Grid(["dataset", it.data.group, "cases"], rows).render(one_line))

@@ -75,9 +75,9 @@ def _parts(signature: Signature) -> dict[str, str]:
 
 def regraded(track: Track[S], side: Side[S], cases: pl.DataFrame, settings: S) -> pl.DataFrame:
     """Grade a side's answers again, against other labels or under other settings."""
-    predictions = side.predictions.join(cases, track.inputs[0], "semi", maintain_order="left")
+    predictions = side.predictions.join(cases, track.data.inputs[0], "semi", maintain_order="left")
     evidence = Evidence(cases, predictions, side.read_verdicts())
-    return track.grade(evidence, settings).sort(track.grades.key)
+    return track.scoring.grade(evidence, settings).sort(track.scoring.grades.key)
 
 
 @dataclass(frozen=True)
@@ -145,17 +145,23 @@ def _graded_otherwise(old: pl.DataFrame, new: pl.DataFrame) -> set[str]:
 
 
 def _changed_in_dataset(track: Track[S], base: Side[S], head: Side[S]) -> dict[str, list[str]]:
-    if base.cases.equals(head.cases) and not track.given:
+    if base.cases.equals(head.cases) and not track.scoring.chosen_at_run_time:
         return {}
-    key, sides = track.inputs[0], []
+    key, sides = track.data.inputs[0], []
     for side in (base, head):
-        given = side.predictions.select(key, *track.given).unique(key)
-        cases = side.cases.join(given, key, "left") if track.given else side.cases
+        given = side.predictions.select(key, *track.scoring.chosen_at_run_time).unique(key)
+        cases = (
+            side.cases.join(given, key, "left") if track.scoring.chosen_at_run_time else side.cases
+        )
         inputs, truth = (
             pl.struct(*dict.fromkeys(columns)).struct.json_encode()
-            for columns in (track.inputs, ["cluster", *track.truth])
+            for columns in (track.data.inputs, ["cluster", *track.data.truth])
         )
-        sides.append(cases.select("case_id", "cluster", *track.given, inputs=inputs, truth=truth))
+        sides.append(
+            cases.select(
+                "case_id", "cluster", *track.scoring.chosen_at_run_time, inputs=inputs, truth=truth
+            )
+        )
 
     def differ(*columns: str) -> pl.Expr:
         return pl.any_horizontal(pl.col(it) != pl.col(f"{it}_right") for it in columns)
@@ -163,23 +169,23 @@ def _changed_in_dataset(track: Track[S], base: Side[S], head: Side[S]) -> dict[s
     how = pl.coalesce(
         pl.when(pl.col("inputs").is_null()).then(pl.lit("added")),
         pl.when(pl.col("inputs_right").is_null()).then(pl.lit("removed")),
-        pl.when(differ("inputs", *track.given)).then(pl.lit("edited")),
+        pl.when(differ("inputs", *track.scoring.chosen_at_run_time)).then(pl.lit("edited")),
         pl.when(differ("truth")).then(pl.lit("relabelled")),
     )
     both = sides[0].join(sides[1], "case_id", "full", coalesce=True)
     both = both.select("case_id", pl.coalesce("cluster", "cluster_right"), how=how)
-    if track.entangled:
+    if track.scoring.graded_by_cluster:
         in_cluster = pl.when(pl.col("how").is_not_null().any().over("cluster"))
         both = both.with_columns(pl.col("how").fill_null(in_cluster.then(pl.lit("relabelled"))))
     return dict(both.drop_nulls("how").group_by("how").agg(pl.col("case_id").sort()).iter_rows())
 
 
 def _flipped_with_same_answer(track: Track[S], base: Side[S], head: Side[S]) -> set[str]:
-    key = track.inputs[0]
+    key = track.data.inputs[0]
     old, new = (
         side.predictions.group_by(key).agg(answer=pl.struct(pl.all()).struct.json_encode())
         for side in (base, head)
     )
     same_answer = head.cases.join(old.join(new, [key, "answer"]), key, "semi")["case_id"]
-    found = flips(base.grades, head.grades, track.item)
+    found = flips(base.grades, head.grades, track.scoring.item)
     return {*found["fixed"], *found["broken"]} & set(same_answer)

@@ -30,7 +30,14 @@ def blank_comparison(
     track: Track[S], dataset: str, system: str, private: bool, base: Metrics, head: Metrics
 ) -> Comparison:
     return Comparison(
-        track.name, dataset, system, track.primary, track.lower_is_better, private, base, head
+        track.name,
+        dataset,
+        system,
+        track.scoring.primary,
+        track.scoring.lower_is_better,
+        private,
+        base,
+        head,
     )
 
 
@@ -77,10 +84,12 @@ def compare(
         return replace(result, note="No case is the same on both sides.")
     if new.is_empty():
         return replace(result, verdict=Verdict.SAME, change=Change(0.0, (0.0, 0.0)))
-    if track.tier and track.tier(old) != track.tier(new):
-        note = f"Their highest tiers differ: {track.tier(old)} and {track.tier(new)}."
+    if track.scoring.tier and track.scoring.tier(old) != track.scoring.tier(new):
+        note = (
+            f"Their highest tiers differ: {track.scoring.tier(old)} and {track.scoring.tier(new)}."
+        )
         return replace(result, why=["tiers", *why], note=note)
-    flipped = {how: ids for how, ids in flips(old, new, track.item).items() if ids}
+    flipped = {how: ids for how, ids in flips(old, new, track.scoring.item).items() if ids}
     before, after = (
         Measured(track, old, (rerun or base).settings),
         Measured(track, new, head.settings),

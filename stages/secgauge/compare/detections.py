@@ -128,7 +128,7 @@ def detection_flips(
         .filter(pl.col("gain") != 0, ~pl.col("case").is_in(unknown.implode()))
         .sort(_KEY)
     )
-    column = track.detections.file
+    column = track.scoring.detections.file
     files = dict(cases.select("case_id", column).iter_rows()) if column and len(both) else {}
     found = []
     for row in both.iter_rows(named=True):
@@ -153,7 +153,7 @@ def detection_flips(
 
 def _counted(track: Track[Any], grades: pl.DataFrame, edited: Collection[str]) -> pl.DataFrame:
     """How many truths were found, and other findings made, at each place."""
-    read = track.detections
+    read = track.scoring.detections
     grades = grades.with_columns(_truth=read.truth.fill_null(False))
     truth = pl.col("_truth")
     clean = ~truth.any().over("case_id")
@@ -165,7 +165,7 @@ def _counted(track: Track[Any], grades: pl.DataFrame, edited: Collection[str]) -
         .when(read.unlabelled)
         .then(pl.lit("unlabelled"))
     )
-    others = [name for name in track.item if name not in ("kind", "line")]
+    others = [name for name in track.scoring.item if name not in ("kind", "line")]
     repeats = pl.col("repeat").n_unique().over("case_id") if "repeat" in grades else pl.lit(1)
     moved = pl.col("case_id").is_in(pl.lit(list(edited), pl.List(pl.String)))
     return (

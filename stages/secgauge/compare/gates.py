@@ -96,7 +96,7 @@ def _missed_absolute(
             values = found.base if held.from_base else head.metrics
         elif base and found.grades and found.verdict is not Verdict.INCOMPARABLE:
             track = tracks.load(found.track)
-            metrics = track.metrics(base.settings, head.cases)
+            metrics = track.scoring.metrics(base.settings, head.cases)
             values = {
                 **head.metrics,
                 **flatten(Measured(track, found.grades[1], base.settings).overall(metrics)),
@@ -241,7 +241,7 @@ def _newly_forbidden(held: Held, head: Side[S], found: Comparison) -> Iterator[N
     forbidden = forbidden_grades(track, held.gate, held.where, grades, found.private)
     if not (base and found.grades) or found.same_answers or found.verdict is Verdict.INCOMPARABLE:
         return
-    newly = flips(*found.grades, track.item, forbidden)
+    newly = flips(*found.grades, track.scoring.item, forbidden)
     cases = newly["broken"] + newly["noisier"]
     # In a case that was set aside, only the base's answer to its own version can excuse a grade.
     aside = set(found.set_aside) - held.criteria.accepted
@@ -270,7 +270,7 @@ def forbidden_grades(
         values = grades[column].explode() if listed else grades[column]
         # A misspelt value would make a gate that cannot fail.
         possible = set(values.drop_nulls().cast(pl.String).str.to_lowercase())
-        possible |= set({"status": list(Status), **track.vocabulary}.get(column, ()))
+        possible |= set({"status": list(Status), **track.scoring.vocabulary}.get(column, ()))
         if values.dtype == pl.Boolean:
             possible = {"true", "false"}
         elif values.dtype.is_integer():

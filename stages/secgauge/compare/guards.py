@@ -40,8 +40,12 @@ class Criteria:
         self, track: Track[S], settings: S, cases: pl.DataFrame
     ) -> tuple[Metric, list[Metric]]:
         """The primary metric and the guards. Raises if a name is not one that can be tested."""
-        known = {metric.name: metric for metric in track.metrics(settings, cases) if metric.better}
-        primary, guards = self.primary or track.primary, self.guards
+        known = {
+            metric.name: metric
+            for metric in track.scoring.metrics(settings, cases)
+            if metric.better
+        }
+        primary, guards = self.primary or track.scoring.primary, self.guards
         if guards is None:
             guards = [name for name, metric in known.items() if metric.guard]
         for key, names in (("primary", [primary]), ("guards", guards)):

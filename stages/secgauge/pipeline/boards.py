@@ -43,7 +43,7 @@ class Boards:
         charts = [
             replace(chart, title=f"{name}: {chart.title}")
             for name, score in sorted(self.scores.items())
-            for chart in self.track.charts(score.values, score.grades, self.settings)
+            for chart in self.track.display.charts(score.values, score.grades, self.settings)
         ]
         rank_of = ranks(self.track, self.dataset, sides)
         systems = [replace(entry, rank=rank_of.get(entry.name)) for entry in board.systems]
@@ -62,5 +62,7 @@ class Boards:
         own, baseline = others.pop(name), others.get(self.settings.baseline or "")
         if baseline and not baseline.judge(self.track).same_as(own.judge(self.track)):
             baseline = None
-        pages = self.track.pages(own.grades, own.predictions, baseline.grades if baseline else None)
+        pages = self.track.display.pages(
+            own.grades, own.predictions, baseline.grades if baseline else None
+        )
         return {file: text.encode() for file, text in pages.items()}

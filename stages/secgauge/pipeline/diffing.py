@@ -137,7 +137,7 @@ def compared(
     blank = blank_comparison(track, it.dataset, it.system, private, *metrics)
     if base is None or head is None:
         return replace(blank, note="It is new." if head else "It was removed.")
-    if base is head and not test_unchanged and head.metrics.get(track.primary) is not None:
+    if base is head and not test_unchanged and head.metrics.get(track.scoring.primary) is not None:
         return compare_metrics(blank)
     if note := _unreadable("base", base, private) or _unreadable("head", head, private):
         return compare_metrics(blank, note)

@@ -84,7 +84,9 @@ class Committed:
             unknown = "To name the cases, `dvc push` the committed grades; they could not be read."
             return unknown if changed else ""
         found = flips(
-            parse_table(base, name).frame, read_table(folder / name).frame, tracks.load(track).item
+            parse_table(base, name).frame,
+            read_table(folder / name).frame,
+            tracks.load(track).scoring.item,
         )
         return " ".join(
             f"{how.capitalize()}: {some(cases, private)}." for how, cases in found.items() if cases

@@ -44,7 +44,7 @@ class Evaluation:
 
     def check_together(self) -> None:
         frames = {name: self.cases(name).frame for name in sorted(self.settings.datasets)}
-        self.track.check_together(frames, self.settings)
+        self.track.data.check_together(frames, self.settings)
 
     @_once
     def claimed(self, system: str) -> dict[str, Table]:

@@ -47,7 +47,7 @@ class Job:
     def keys(self) -> dict[str, str]:
         """For each step, a digest of all that its result depends on."""
         settings, frame = self.settings, self.cases.frame
-        inputs = frame.select(tracks.load(self.track).inputs)
+        inputs = frame.select(tracks.load(self.track).data.inputs)
         asked, known = (digest_bytes(it.write_ndjson().encode()) for it in (inputs, frame))
         with self.checkout.entered():
             predictions = digest([self.track, asked, settings.predicting(self.kind)])

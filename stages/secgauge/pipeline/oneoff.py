@@ -41,7 +41,7 @@ def run(evaluation: Evaluation, out: Path) -> Scoreboard:
         own: dict[str, bytes | None] = {
             **boards.scores[shown].files,
             **boards.pages(shown),
-            "cases.parquet": track.cases.parquet(evaluation.cases(_IT)),
+            "cases.parquet": track.data.cases.parquet(evaluation.cases(_IT)),
             BOARD: boards.stored(board, own=shown, private=dataset.private),
             "metrics.json": json_bytes(boards.scores[shown].values),
         }

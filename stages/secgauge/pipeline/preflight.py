@@ -103,7 +103,7 @@ def _check_track(evaluation: Evaluation) -> None:
 def _check_gates(
     track: Track[Any], settings: TrackSettings, system: str, scored: Mapping[str, Table]
 ) -> None:
-    columns = [name for name, _ in track.grades.columns]
+    columns = [name for name, _ in track.scoring.grades.columns]
     for number, gate in enumerate(settings.gates):
         if gate.system != system:
             continue
@@ -118,7 +118,7 @@ def _check_gates(
 
 
 def _metric_names(track: Track[Any], settings: TrackSettings, cases: Table) -> set[str]:
-    metrics = [metric.name for metric in track.metrics(settings, cases.frame)]
+    metrics = [metric.name for metric in track.scoring.metrics(settings, cases.frame)]
     controls: Iterable[Mapping[str, Any]] = Scorer(track, cases, settings).controls.values()
     return {
         *metrics,

@@ -21,13 +21,13 @@ def shareable_tables(
     Each such word is marked before the track sees it, so a new table or column is safe too.
     """
     marked = {name: _marked(track, frame) for name, frame in grades.items()}
-    return [table for table in track.comparisons(marked) if _MARK not in repr(table)]
+    return [table for table in track.display.comparisons(marked) if _MARK not in repr(table)]
 
 
 def _marked(track: Track[Any], grades: pl.DataFrame) -> pl.DataFrame:
     columns = {}
     for name, dtype in grades.schema.items():
-        if name in _OUR_COLUMNS or name in track.vocabulary:
+        if name in _OUR_COLUMNS or name in track.scoring.vocabulary:
             continue
         if dtype == pl.String:
             columns[name] = _MARK + pl.col(name)

@@ -223,7 +223,7 @@ class _Comparer:
             taken = steps.claimed(track, job.kind, head.cases, job.settings)
             same_code = all(
                 it.exists() and digest_path(it) == digest_path(self._head.workspace / it)
-                for it in track.reads(head.cases.frame)
+                for it in track.data.folders(head.cases.frame)
             )
         takes_all = taken is not None and len(taken.frame) == len(head.cases.frame)
         # A recording answers the cases as they were when it was made.

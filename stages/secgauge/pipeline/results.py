@@ -31,10 +31,10 @@ class Results:
         if against:
             if not against.frame("cases").equals(self.frame("cases")):
                 raise BadInput("--against: the two were scored on different cases; choose another")
-            grades = worse_grades(against.frame("grades"), grades, self.track.item)
+            grades = worse_grades(against.frame("grades"), grades, self.track.scoring.item)
         grades = grades.filter(pl.col("loss").ne_missing(0))
         worst_first = grades.sort("loss", descending=True, nulls_last=True, maintain_order=True)
-        return worst_first.select(self.track.shown)
+        return worst_first.select(self.track.display.shown)
 
     def case(self, case_id: str) -> Iterator[tuple[str, Row]]:
         cases = self.frame("cases")
@@ -42,7 +42,7 @@ class Results:
         if not found:
             raise BadInput(f"there is no case {case_id!r}; {suggest(case_id, cases['case_id'])}")
         yield "case", found[0]
-        asked = self.track.inputs[0]
+        asked = self.track.data.inputs[0]
         predictions = self.frame("predictions").filter(pl.col(asked) == found[0][asked])
         yield from (("prediction", row) for row in predictions.to_dicts())
         grades = self.frame("grades").filter(case_id=case_id)

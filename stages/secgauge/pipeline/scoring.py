@@ -36,20 +36,20 @@ class Score:
 class Scorer:
     def __init__(self, track: Track[Any], cases: Table, settings: TrackSettings) -> None:
         self._track, self._cases, self._settings = track, cases, settings
-        self._metrics = track.metrics(settings, cases.frame)
+        self._metrics = track.scoring.metrics(settings, cases.frame)
         check_criteria(track, settings, cases.frame)
         # What is derived from these columns stays out, so that our code cannot change the digest.
-        columns = dict.fromkeys(["case_id", "cluster", *track.inputs, *track.truth])
+        columns = dict.fromkeys(["case_id", "cluster", *track.data.inputs, *track.data.truth])
         self._data = short(digest_bytes(cases.frame.select(*columns).write_ndjson().encode()))
         self._headline = [metric for metric in self._metrics if metric.headline]
         graded = {
-            name: track.grade(evidence, settings)
-            for name, evidence in track.controls(cases.frame, settings).items()
+            name: track.scoring.grade(evidence, settings)
+            for name, evidence in track.scoring.controls(cases.frame, settings).items()
         }
         self.controls = {name: self._control(name, grades) for name, grades in graded.items()}
         # No system's name has a dot.
         self._compared = {
-            f"control.{name}": graded[name] for name in graded if track.compares_controls
+            f"control.{name}": graded[name] for name in graded if track.display.compares_controls
         }
 
     def score(self, predictions: Output, verdicts: Output | None) -> Score:
@@ -61,16 +61,16 @@ class Scorer:
             verdicts.frame if verdicts else None,
             provenance=predictions.provenance,
         )
-        grades = track.grade(evidence, self._settings).sort(track.grades.key)
+        grades = track.scoring.grade(evidence, self._settings).sort(track.scoring.grades.key)
         measured = Measured(track, grades, self._settings)
         overall = measured.overall(self._metrics)
         rates, system = flatten(overall), predictions.provenance
         values = self._values(grades, rates, system, verdicts.provenance if verdicts else None)
-        values["beats_controls"] = self._beats_controls(values[track.primary])
+        values["beats_controls"] = self._beats_controls(values[track.scoring.primary])
         about = {"signature": values["signature"]}
         breakdown = BREAKDOWN.frame(overall + measured.sliced(self._headline))
         files = {
-            "grades.parquet": track.grades.parquet(Table(grades, about)),
+            "grades.parquet": track.scoring.grades.parquet(Table(grades, about)),
             "breakdown.parquet": BREAKDOWN.parquet(Table(breakdown, about)),
         }
         return Score(values, self._committed(values), grades, files, system.recorded_with)
@@ -87,18 +87,23 @@ class Scorer:
             tables = shareable_tables(track, grades) if grades else []
         else:
             credits = {key: about[key] for key in ("origin", "licence", "labelled_by")}
-            tables = list(track.comparisons(grades)) if grades else []
+            tables = list(track.display.comparisons(grades)) if grades else []
         if "not_scored" in about:
             credits["not_scored"] = about["not_scored"]
         return Scoreboard(
             title=title,
             credits=credits,
             tuned_tool=tuned_tool,
-            primary=track.primary,
-            lower_is_better=track.lower_is_better,
+            primary=track.scoring.primary,
+            lower_is_better=track.scoring.lower_is_better,
             columns=[metric.name for metric in self._headline if metric.measure],
             systems=[
-                Entry(name, it.values, it.recorded_with, track.details(it.values, self._settings))
+                Entry(
+                    name,
+                    it.values,
+                    it.recorded_with,
+                    track.display.details(it.values, self._settings),
+                )
                 for name, it in sorted(scores.items())
             ],
             controls=[Entry(name, values) for name, values in self.controls.items()],
@@ -106,7 +111,7 @@ class Scorer:
         )
 
     def _check_fit(self, predictions: Output) -> None:
-        key = self._track.inputs[0]
+        key = self._track.data.inputs[0]
         if set(predictions.frame[key]) != set(self._cases.frame[key]):
             raise BadInput("the predictions are for other cases than these; run `dvc repro`")
 
@@ -132,7 +137,7 @@ class Scorer:
         cases = self._cases.frame
         faults = {status.value: cases_with(status) for status in _FAULTS}
         names = [*self._cases.about["marks"], *system.marks, *(judge.marks if judge else ())]
-        names += self._track.marks({} if Mark.CONTROL in names else rates, grades)
+        names += self._track.scoring.marks({} if Mark.CONTROL in names else rates, grades)
         if any(faults[status] for status in (*UNKNOWN, *CUT_SHORT)):
             names.append(Mark.INCOMPLETE)
         marks = read_marks(names)
@@ -164,17 +169,21 @@ class Scorer:
         )
 
     def _beats_controls(self, value: float | None) -> bool | None:
-        primary = self._track.primary
+        primary = self._track.scoring.primary
         rivals = [each[primary] for name, each in self.controls.items() if name != "perfect"]
         rivals = [rival for rival in rivals if rival is not None]
         if value is None or not rivals:
             return None
-        return bool(value < min(rivals) if self._track.lower_is_better else value > max(rivals))
+        return bool(
+            value < min(rivals) if self._track.scoring.lower_is_better else value > max(rivals)
+        )
 
     def _committed(self, values: Values) -> Values:
         """The headline metrics, the primary's interval, and the faults that occurred."""
         dropped = {metric.name for metric in self._metrics if not metric.headline}
         dropped |= {status.value for status in _FAULTS if not values[status]}
-        others = [metric.name for metric in self._metrics if metric.name != self._track.primary]
+        others = [
+            metric.name for metric in self._metrics if metric.name != self._track.scoring.primary
+        ]
         dropped |= {f"{name}_{end}" for name in others for end in ENDS}
         return {key: value for key, value in values.items() if key not in dropped}

@@ -16,20 +16,20 @@ def prepare(evaluation: Evaluation, name: str) -> None:
     _check_name(evaluation.settings.datasets, name)
     track, dataset = evaluation.track, evaluation.settings.datasets[name]
     cases = evaluation.cases(name)
-    groups = sorted(set(cases.frame[track.group].drop_nulls()))
-    if track.claims and len(groups) > 1:
+    groups = sorted(set(cases.frame[track.data.group].drop_nulls()))
+    if track.data.claims and len(groups) > 1:
         raise BadInput(
             f"{PARAMS}: {track.name}.datasets.{name} mixes {', '.join(groups)}, which "
             "different systems take; list it once for each, with `only`"
         )
-    for folder in sorted(track.reads(cases.frame)):
+    for folder in sorted(track.data.folders(cases.frame)):
         if not folder.resolve().is_relative_to(dataset.path.resolve()):
             raise BadInput(
                 f"{dataset.path}: DVC would not notice a change to {folder}; put both in one "
                 "folder, and give that as the dataset's `path`"
             )
     files: tuple[dict[str, bytes], ...] = ({}, {})
-    files[dataset.private][f"{name}.parquet"] = track.cases.parquet(cases)
+    files[dataset.private][f"{name}.parquet"] = track.data.cases.parquet(cases)
     Outs.of("prepare", track.name, name).write(*files)
 
 

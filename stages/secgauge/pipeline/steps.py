@@ -27,14 +27,16 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
         formats = " or ".join(settings.formats)
         raise BadInput(f"{path} is no JSONL or CSV file; if it is {formats}, give that as `format`")
     check_contained(path)
-    rows = [row for _, row in unique(track.read(dataset, settings), lambda row: row["case_id"])]
+    rows = [
+        row for _, row in unique(track.data.read(dataset, settings), lambda row: row["case_id"])
+    ]
     if not rows:
         raise BadInput(f"{path}: has no cases; add one, or check the path and the `format`")
     decided = [row for row in rows if not row.get("unreviewed")]
     if not decided:
         raise BadInput(f"{path}: all {len(rows)} cases are unreviewed; decide some in `reviews`")
-    chosen = _choose(track, track.cases.frame(decided), dataset)
-    cases = _sample(chosen, track.inputs[0], dataset)
+    chosen = _choose(track, track.data.cases.frame(decided), dataset)
+    cases = _sample(chosen, track.data.inputs[0], dataset)
     about: dict[str, Any] = {
         "track": track.name,
         "marks": ["partial"] if len(cases) < len(chosen) else [],
@@ -65,12 +67,12 @@ def _model_credit(rows: list[Row], cases: pl.DataFrame) -> str | None:
 def _choose(track: Track[Any], cases: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
     keep = pl.lit(True)
     if dataset.only:
-        groups = set(cases[track.group].drop_nulls())
+        groups = set(cases[track.data.group].drop_nulls())
         for name in dataset.only:
             if name not in groups:
                 remedy = suggest(name, groups)
-                raise BadInput(f"{dataset.path}: only: no {track.group} {name!r}; {remedy}")
-        keep &= pl.col(track.group).is_in(dataset.only)
+                raise BadInput(f"{dataset.path}: only: no {track.data.group} {name!r}; {remedy}")
+        keep &= pl.col(track.data.group).is_in(dataset.only)
     if dataset.exclude:
         ids, excluded = set(cases["case_id"]), []
         for number, line in enumerate(map(str.strip, read_text(dataset.exclude).split("\n")), 1):
@@ -100,16 +102,18 @@ def claimed(
     track: Track[Any], system: System, cases: Table, settings: TrackSettings
 ) -> Table | None:
     """The cases that a system is scored on; None if it takes none of them."""
-    groups = track.claims(system, settings) if track.claims else None
+    groups = track.data.claims(system, settings) if track.data.claims else None
     if groups is None:
         return cases
-    taken = cases.frame.filter(pl.col(track.group).is_in(pl.lit(list(groups), pl.List(pl.String))))
+    taken = cases.frame.filter(
+        pl.col(track.data.group).is_in(pl.lit(list(groups), pl.List(pl.String)))
+    )
     return None if taken.is_empty() else Table(taken, cases.about)
 
 
 def unclaimed(track: Track[Any], name: str) -> BadInput:
     return BadInput(
-        f"{name} takes no {track.group} of these cases; check its `claims`, or remove it"
+        f"{name} takes no {track.data.group} of these cases; check its `claims`, or remove it"
     )
 
 
@@ -117,7 +121,7 @@ def predict(
     track: Track[Any], system: System, cases: Table, settings: TrackSettings, runner: Runner
 ) -> Output:
     """The system gets the input columns and no others."""
-    inputs = cases.frame.select(track.inputs).unique(track.inputs[0], maintain_order=True)
+    inputs = cases.frame.select(track.data.inputs).unique(track.data.inputs[0], maintain_order=True)
     return system.answer(track.task(inputs, settings, runner))
 
 

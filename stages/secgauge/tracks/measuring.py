@@ -39,14 +39,14 @@ class Measured:
 
     def __init__(self, track: Track[Any], grades: pl.DataFrame, settings: TrackSettings) -> None:
         self._track, self._settings = track, settings
-        self._grades = grades.sort(list(dict.fromkeys(["cluster", *track.grades.key])))
+        self._grades = grades.sort(list(dict.fromkeys(["cluster", *track.scoring.grades.key])))
         self._clusters = self._grades["cluster"].rle_id().to_numpy()
         self._tallies = [self._tally(best_case=False)]
         if (grades["status"] != Status.OK.value).any():
             self._tallies.append(self._tally(best_case=True))
 
     def _tally(self, best_case: bool) -> Columns:
-        counts = dict(self._track.tally(self._settings, best_case))
+        counts = dict(self._track.scoring.tally(self._settings, best_case))
         counts["_unknown"] = pl.col("status").is_in(UNKNOWN)
         frame = self._grades.lazy().select(**counts).fill_null(strategy="zero").collect()
         return {column.name: column.to_numpy() for column in frame}
@@ -62,7 +62,7 @@ class Measured:
     def sliced(self, metrics: Sequence[Metric]) -> list[Row]:
         """A grade whose column holds a list is in each of those groups."""
         rows = []
-        for name in self._track.slices:
+        for name in self._track.scoring.slices:
             members = self._grades.select("case_id", group=name).with_row_index()
             if members.schema["group"] == pl.List:
                 members = members.explode("group")

@@ -92,65 +92,83 @@ class MakesHearing(Protocol[S_contra]):
 
 
 @dataclass(frozen=True)
-class Track(Generic[S]):
-    name: str
-    cases: Schema
-    predictions: Schema
-    grades: Schema
-    """Has `case_id`, `cluster`, `status` and `loss`, which is 0 for a case that was right."""
+class Data(Generic[S]):
+    """What a track's cases are."""
 
+    cases: Schema
     read: Callable[[Any, S], Iterable[Placed[Row]]]
-    """A row that is `unreviewed` is counted and not scored. `labelled_by_model` names a model."""
+    """Reads a dataset's rows. One that is `unreviewed` is counted and not scored."""
     group: str
-    """The column of cases that `only` chooses by."""
+    """The column that `only` chooses by."""
     inputs: Sequence[str]
     """The columns that a system gets. The first names one thing to ask it."""
     truth: Sequence[str]
+    claims: Callable[[System, S], Collection[str] | None] | None = None
+    """The groups that a system takes, in a track whose groups are different tasks; None for all."""
+    check_together: Callable[[Mapping[str, pl.DataFrame], S], None] = lambda *_: None
+    """Raises if the datasets' cases, each of which is sound, do not fit together."""
+    folders: Callable[[pl.DataFrame], Collection[Path]] = lambda cases: ()
+    """The folders that cases name, and whose content is part of them."""
 
-    task: Callable[[pl.DataFrame, S, Runner], Task]
-    controls: Callable[[pl.DataFrame, S], Mapping[str, Evidence]]
+
+@dataclass(frozen=True)
+class Scoring(Generic[S]):
+    """How predictions become grades, and grades become metrics that can be compared."""
+
+    grades: Schema
+    """Has `case_id`, `cluster`, `status` and `loss`, which is 0 for a case that was right."""
     grade: Callable[[Evidence, S], pl.DataFrame]
+    controls: Callable[[pl.DataFrame, S], Mapping[str, Evidence]]
     tally: Callable[[S, bool], Mapping[str, pl.Expr]]
     """What each grade adds to the counts. Unanswered cases are right if the flag is set."""
     metrics: Callable[[S, pl.DataFrame], Sequence[Metric]]
     primary: str
     detections: Detections
-    shown: Sequence[str]
-    """The columns of grades that `secgauge show` lists."""
-    item: Sequence[str] = ("case_id",)
-    """The columns that name the same graded thing in two systems' grades."""
     lower_is_better: bool = False
     slices: Sequence[str] = ()
-    judging: MakesHearing[S] | None = None
-    claims: Callable[[System, S], Collection[str] | None] | None = None
-    """The groups that a system takes, in a track whose groups are different tasks; None for all."""
+    """The columns of grades by which metrics are broken down."""
+    item: Sequence[str] = ("case_id",)
+    """The columns that name the same graded thing in two systems' grades."""
+    marks: Callable[[Mapping[str, Any], pl.DataFrame], Iterable[str]] = lambda *_: ()
+    """The marks that its metrics and grades earn a system. A control comes with no metrics."""
+    tier: Callable[[pl.DataFrame], str] | None = None
+    """Which of its several runs of each case the primary metric of these grades is about."""
+    graded_by_cluster: bool = False
+    """Whether a case's grade depends on the other cases of its cluster."""
+    chosen_at_run_time: Sequence[str] = ()
+    """Prediction columns that record an input, such as the commit that a branch resolved to."""
+    vocabulary: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """By column, the values that a gate can name even while no grade has them."""
+
+
+@dataclass(frozen=True)
+class Display(Generic[S]):
+    """What `show` and the report add for this track."""
+
+    shown: Sequence[str]
+    """The columns of grades that `secgauge show` lists."""
+    secret: Collection[str] = ()
+    """The columns that may hold secret values, and that no report shows."""
     comparisons: Callable[[Mapping[str, pl.DataFrame]], Iterable[tuple[str, Grid]]] = lambda _: ()
     """Titled tables from all systems' grades. They hold no case's id, which may be private."""
     compares_controls: bool = False
     """Whether `comparisons` gets the controls' grades too."""
-    marks: Callable[[Mapping[str, Any], pl.DataFrame], Iterable[str]] = lambda metrics, grades: ()
-    """What its metrics and grades earn a system. A control comes with no metrics."""
-    check_together: Callable[[Mapping[str, pl.DataFrame], S], None] = lambda datasets, settings: (
-        None
-    )
-    """Raises if the datasets' cases, each of which is sound, do not fit together."""
-    details: Callable[[Mapping[str, Any], S], Sequence[Grid]] = lambda metrics, settings: ()
-    charts: Callable[[Mapping[str, Any], pl.DataFrame, S], Iterable[Chart]] = (
-        lambda metrics, grades, settings: ()
-    )
-    tier: Callable[[pl.DataFrame], str] | None = None
-    """Which of its several runs of each case the primary metric of these grades is about."""
-    entangled: bool = False
-    """Whether a case's grade depends on the other cases of its cluster."""
-    given: Sequence[str] = ()
-    """The columns of predictions that record an input which the case leaves open."""
-    vocabulary: Mapping[str, Collection[str]] = field(default_factory=dict)
-    """By column, the values that a gate can name even while no grade has them."""
-    secret: Collection[str] = ()
-    """The columns that may hold secret values, and that no report shows."""
+    details: Callable[[Mapping[str, Any], S], Sequence[Grid]] = lambda *_: ()
+    charts: Callable[[Mapping[str, Any], pl.DataFrame, S], Iterable[Chart]] = lambda *_: ()
     pages: Callable[[pl.DataFrame, pl.DataFrame, pl.DataFrame | None], Mapping[str, str]] = (
-        lambda grades, predictions, baseline: {}
+        lambda *_: {}
     )
-    """One system's Markdown files by name, given the baseline's grades too. They may be private."""
-    reads: Callable[[pl.DataFrame], Collection[Path]] = lambda cases: ()
-    """The folders that cases name, and whose content is part of them."""
+    """One system's Markdown files by name, from its grades, its predictions and the baseline's."""
+
+
+@dataclass(frozen=True)
+class Track(Generic[S]):
+    """A kind of benchmark. tracks/advisory/track.py is the simplest example."""
+
+    name: str
+    data: Data[S]
+    task: Callable[[pl.DataFrame, S, Runner], Task]
+    predictions: Schema
+    scoring: Scoring[S]
+    display: Display[S]
+    judging: MakesHearing[S] | None = None

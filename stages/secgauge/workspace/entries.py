@@ -67,7 +67,7 @@ class Draft:
                 system.update({"version": version} | system if version else {})
         for name, tool in self._tried(new).systems.items():
             is_unpinned = name in new.systems and "version" not in new.systems[name]
-            if is_unpinned and (version := tool).version_to_pin():
+            if is_unpinned and (version := tool.version_to_pin()):
                 new.systems[name] = {"version": version} | new.systems[name]
         self._split(new)
         self.check_free(new)
@@ -111,8 +111,8 @@ class Draft:
         track, settings = tracks.load(new.track), self._tried(new)
         for name, values in list(new.datasets.items()):
             cases = steps.prepare(track, settings.datasets[name], settings).frame
-            counts = dict(sorted(cases[track.group].drop_nulls().value_counts().iter_rows()))
-            if not track.claims or len(counts) < 2:
+            counts = dict(sorted(cases[track.data.group].drop_nulls().value_counts().iter_rows()))
+            if not track.data.claims or len(counts) < 2:
                 self.summary.append(f"{new.track} dataset {name}: {len(cases):,} cases")
                 continue
             del new.datasets[name]

@@ -1,29 +1,35 @@
 """The scanner track, as the pipeline sees it."""
 
 from secgauge.tracks.scanner import cases, controls, grade, importers, metrics, task
-from secgauge.tracks.track import Track
+from secgauge.tracks.track import Data, Display, Scoring, Track
 
 TRACK = Track(
     name="scanner",
-    cases=cases.CASES,
-    predictions=cases.PREDICTIONS,
-    grades=grade.GRADES,
-    read=importers.read,
-    group="family",
-    claims=task.claims,
-    inputs=["case_id", "family", "filename", "text"],
-    truth=["expected", "scope"],
+    data=Data(
+        cases=cases.CASES,
+        read=importers.read,
+        group="family",
+        inputs=["case_id", "family", "filename", "text"],
+        truth=["expected", "scope"],
+        claims=task.claims,
+    ),
     task=task.ScannerTask,
-    controls=controls.controls,
-    grade=grade.grade,
-    tally=metrics.tally,
-    metrics=metrics.metrics,
-    detections=metrics.DETECTIONS,
-    item=["case_id", "positive", "kind", "line", "package"],
-    secret=["text", "prompt", "answer", "reasoning"],
-    vocabulary={"outcome": list(grade.Outcome)},
-    primary="f1",
-    slices=["family", "kind"],
-    comparisons=metrics.comparisons,
-    shown=["case_id", "status", "outcome", "kind", "line", "package", "rules"],
+    predictions=cases.PREDICTIONS,
+    scoring=Scoring(
+        grades=grade.GRADES,
+        grade=grade.grade,
+        controls=controls.controls,
+        tally=metrics.tally,
+        metrics=metrics.metrics,
+        primary="f1",
+        detections=metrics.DETECTIONS,
+        item=["case_id", "positive", "kind", "line", "package"],
+        slices=["family", "kind"],
+        vocabulary={"outcome": list(grade.Outcome)},
+    ),
+    display=Display(
+        shown=["case_id", "status", "outcome", "kind", "line", "package", "rules"],
+        secret=["text", "prompt", "answer", "reasoning"],
+        comparisons=metrics.comparisons,
+    ),
 )
