@@ -59,7 +59,7 @@ PARSERS: dict[str, Callable[[str, str], Scan]] = {
 
 def locate(uri: str, names: Container[str]) -> str | None:
     """The name that ends a path: whole, less its suffix, or less some of its last parts."""
-    paths = _readings(uri)
+    paths = readings(uri)
     for path in paths:
         if name := _tail(path.parts, names) or _tail((*path.parent.parts, path.stem), names):
             return name
@@ -67,12 +67,7 @@ def locate(uri: str, names: Container[str]) -> str | None:
     return next(filter(None, (_tail(parts, names) for parts in folders)), None)
 
 
-def locate_file(uri: str, names: Container[str]) -> str | None:
-    """The name that ends a path exactly."""
-    return next(filter(None, (_tail(path.parts, names) for path in _readings(uri))), None)
-
-
-def _readings(uri: str) -> list[PurePosixPath]:
+def readings(uri: str) -> list[PurePosixPath]:
     """The path as written, and decoded, since tools differ on whether they percent-encode."""
     texts = dict.fromkeys((uri, unquote(uri)))
     return [PurePosixPath(posixpath.normpath(text.replace("\\", "/"))) for text in texts]

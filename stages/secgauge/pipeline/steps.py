@@ -9,10 +9,13 @@ from secgauge.core.errors import BadInput, suggest
 from secgauge.core.files import check_contained, read_text
 from secgauge.core.records import unique
 from secgauge.core.tables import Output, Table
+from secgauge.findings.case_paths import hashed_files
 from secgauge.runner.work import Runner
 from secgauge.systems.system import System
 from secgauge.tracks.settings import Dataset, TrackSettings
 from secgauge.tracks.track import Track
+
+_LEFT_OUT = "left_out"
 
 
 def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Table:
@@ -26,7 +29,8 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
     rows = [row for _, row in unique(track.read(dataset, settings), lambda row: row["case_id"])]
     if not rows:
         raise BadInput(f"{path}: has no cases; add one, or check the path and the `format`")
-    chosen = _choose(track, track.cases.frame(rows), dataset)
+    whole = track.cases.frame(rows)
+    chosen = _choose(track, whole, dataset)
     cases = _sample(chosen, track.inputs[0], dataset)
     about: dict[str, Any] = {
         "track": track.name,
@@ -34,10 +38,17 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
     }
     if dataset.private:
         about["private"] = True
-    return Table(
-        cases,
-        about | dataset.model_dump(include={"origin", "licence", "labelled_by", "tuned_tool"}),
-    )
+    about |= dataset.model_dump(include={"origin", "licence", "labelled_by", "tuned_tool"})
+    return _narrowed(track, Table(whole, about), cases, settings)
+
+
+def _narrowed(
+    track: Track[Any], cases: Table, kept: pl.DataFrame, settings: TrackSettings
+) -> Table:
+    """The kept cases, with a note of the others, whose findings must not be taken for theirs."""
+    dropped = cases.frame.join(kept, on="case_id", how="anti")
+    left_out = cases.about.get(_LEFT_OUT, {}) | hashed_files(track.files(dropped, settings))
+    return Table(kept, {**cases.about, _LEFT_OUT: left_out} if left_out else cases.about)
 
 
 def _choose(track: Track[Any], cases: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
@@ -82,7 +93,7 @@ def claimed(
     if groups is None:
         return cases
     taken = cases.frame.filter(pl.col(track.group).is_in(pl.lit(list(groups), pl.List(pl.String))))
-    return None if taken.is_empty() else Table(taken, cases.about)
+    return None if taken.is_empty() else _narrowed(track, cases, taken, settings)
 
 
 def unclaimed(track: Track[Any], name: str) -> BadInput:
@@ -96,7 +107,9 @@ def predict(
 ) -> Output:
     """The system gets the input columns and no others."""
     inputs = cases.frame.select(track.inputs).unique(track.inputs[0], maintain_order=True)
-    return system.answer(track.task(inputs, settings, runner))
+    task = track.task(inputs, settings, runner)
+    task.left_out = cases.about.get(_LEFT_OUT, {})
+    return system.answer(task)
 
 
 def judge(

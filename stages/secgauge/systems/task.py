@@ -53,6 +53,8 @@ class Task(ABC):
 
     def __init__(self, inputs: pl.DataFrame, runner: Runner) -> None:
         self.inputs, self.runner = inputs, runner
+        self.left_out: Mapping[str, str] = {}
+        """The dataset's other cases, which a report may also cover, as `hashed_files`."""
 
     @abstractmethod
     def ask(self, session: Session) -> Output:

@@ -118,3 +118,5 @@ class Track(Generic[S]):
     """One system's Markdown files by name, given the baseline's grades too. They may be private."""
     reads: Callable[[pl.DataFrame], Collection[Path]] = lambda cases: ()
     """The folders that cases name, and whose content is part of them."""
+    files: Callable[[pl.DataFrame, S], Mapping[str, str]] = lambda cases, settings: {}
+    """Each case's file by its id, in a track where one report may cover a whole dataset."""

@@ -5,15 +5,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import cached_property
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from secgauge.core.errors import BadInput
 from secgauge.core.provenance import Provenance
 from secgauge.core.settings import Texts
 from secgauge.core.status import Status
+from secgauge.findings.case_paths import cases_of, hashed_files
 from secgauge.findings.finding import Report, Scan
-from secgauge.findings.reports import locate, locate_file
 from secgauge.findings.sarif import read_sarif
 from secgauge.systems.from_file import Entry, FromFile
 from secgauge.systems.recipe import PRESETS, read_recipe
@@ -52,20 +51,13 @@ class Sarif(FromFile):
     def read(self, task: "Task") -> Iterator[Entry]:
         """A report names only what it found, so it answers every case."""
         scan, fixtures = self._scan, task.fixtures()
-        own_files = {
-            f"{case_id}/{path}": case_id
-            for case_id, fixture in fixtures.items()
-            for path in (fixture.path, PurePosixPath(fixture.path).name)
-        }
-
-        def case_of(path: str) -> str | None:
-            # `cloud/config.yml` is the file of the case `cloud`, though another case is `config`.
-            own = locate_file(path, own_files)
-            return own_files[own] if own else locate(path, fixtures)
-
+        files = hashed_files({case_id: fixture.path for case_id, fixture in fixtures.items()})
+        findings = list(scan.at_each_place())
+        paths = [*(finding.path or "" for finding in findings), *scan.unread]
+        case_of = cases_of(paths, {**task.left_out, **files})
         found, strays = defaultdict(list), []
-        for finding in scan.at_each_place():
-            if case_id := case_of(finding.path or ""):
+        for finding in findings:
+            if case_id := case_of.get(finding.path or ""):
                 found[case_id].append(finding)
             else:
                 strays.append(finding.path or "no file")
@@ -75,10 +67,12 @@ class Sarif(FromFile):
                 "scan files named <case id>.txt or <case id>/<filename>"
             )
         if strays:
-            message = "%s: left out %d findings that are in no chosen case, the first in %r"
+            message = "%s: left out %d findings that are in no case, the first in %r"
             log.warning(message, self.path, len(strays), strays[0])
-        skipped = set(filter(None, map(case_of, scan.unread)))
-        if scan.failure and len(skipped) in (0, len(fixtures)):
+        if unchosen := sum(len(found[case_id]) for case_id in found.keys() - fixtures.keys()):
+            log.warning("%s: left out %d findings that are in no chosen case", self.path, unchosen)
+        skipped = {case_of[path] for path in scan.unread if path in case_of}
+        if scan.failure and (not skipped or skipped >= fixtures.keys()):
             raise BadInput(scan.failure)
         for name, fixture in fixtures.items():
             report = Report(Status.SKIPPED if name in skipped else Status.OK, found[name])

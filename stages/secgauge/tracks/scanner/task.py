@@ -64,12 +64,11 @@ class ScannerTask(Task):
         self._settings = settings
 
     def fixtures(self) -> dict[str, Fixture]:
-        fixtures = {}
-        for case_id, name, filename, text in self.inputs.iter_rows():
-            family = family_named(name, self._settings)
-            path = PurePosixPath(family.folder, filename or family.filename)
-            fixtures[case_id] = Fixture(name, str(path), text)
-        return fixtures
+        paths = files(self.inputs, self._settings)
+        return {
+            case_id: Fixture(family, paths[case_id], text)
+            for case_id, family, _, text in self.inputs.iter_rows()
+        }
 
     def row(self, name: str, report: Report) -> Row:
         return {"case_id": name, "repeat": 0} | report.row()
@@ -103,6 +102,15 @@ class ScannerTask(Task):
         questions = [(case_id, repeat) for repeat in range(system.repeats) for case_id in fixtures]
         rows = session.ask_each(questions, review)
         return self.output(rows, session.provenance(prompt.digest), session.export())
+
+
+def files(cases: pl.DataFrame, settings: ScannerSettings) -> dict[str, str]:
+    """The path of each case's file within the case's folder."""
+    paths = {}
+    for case_id, name, filename in cases.select("case_id", "family", "filename").iter_rows():
+        family = family_named(name, settings)
+        paths[case_id] = str(PurePosixPath(family.folder, filename or family.filename))
+    return paths
 
 
 def claims(system: System, settings: ScannerSettings) -> Collection[str] | None:

@@ -11,6 +11,7 @@ TRACK = Track(
     read=importers.read,
     group="family",
     claims=task.claims,
+    files=task.files,
     inputs=["case_id", "family", "filename", "text"],
     truth=["expected", "scope"],
     task=task.ScannerTask,
