@@ -39,7 +39,25 @@ def judge(status, text, request=ASKED):
         (400, body(f"max_tokens is too large: 500. {CONTEXT}, 8000 input tokens"), "too_long"),
         (400, body("Please reduce the length of the messages or completion"), "too_long"),
         (400, body("Provider error", metadata={"raw": body("prompt is too long")}), "too_long"),
-        (413, "<h1>Request Entity Too Large</h1>", "too_long"),
+        (413, body("Request body too large. Max size: 8000 tokens"), "too_long"),
+        (400, body("The prompt (length 90) is longer than the maximum model length"), "too_long"),
+        (400, body("maximum prompt length is 8 but the request contains 9 tokens"), "too_long"),
+        (422, body("`inputs` must have less than 4096 tokens. Given: 5000"), "too_long"),
+        (400, body("Range of input length should be [1, 30720]"), "too_long"),
+        (400, body("Prompt is too large for model with 8 maximum context length"), "too_long"),
+        (400, body("Input is too long for requested model."), "too_long"),
+        (400, body("prompt tokens (9) exceed model maximum (8)"), "too_long"),
+        (400, body("Input tokens exceed the configured limit of 8 tokens"), "too_long"),
+        (400, body("Invalid 'messages[0].content': string too long"), "too_long"),
+        (400, body("too many tokens: the prompt cannot exceed 8 - received 9"), "too_long"),
+        (403, body("The input (9 tokens) is longer than the model's context length"), "too_long"),
+        (400, body("Input length (9 tokens) exceeds the maximum allowed length (8)"), "too_long"),
+        (400, body("The context overflows. It is loaded with context length of 8"), "too_long"),
+        (400, body("Content Exists Risk", "invalid_request_error"), "refused"),
+        (400, body("no", "data_inspection_failed"), "refused"),
+        (400, body("The system detected potentially unsafe or sensitive content"), "refused"),
+        (400, body("no", innererror={"code": "ResponsibleAIPolicyViolation"}), "refused"),
+        (403, body("Content violates usage guidelines"), "refused"),
     ],
 )
 def test_errors_that_one_case_caused_are_its_result(status, text, stop):
@@ -54,6 +72,11 @@ def test_errors_that_one_case_caused_are_its_result(status, text, stop):
         (200, body(CONTEXT, 502), Transient),
         (413, body("Request too large", "rate_limit_exceeded"), Transient),
         (413, body("Over your tokens per minute"), Transient),
+        (413, "<h1>Request Entity Too Large</h1>", Transient),
+        (413, body("Payload Too Large"), Transient),
+        (400, body("Too many tokens, please wait before trying again."), Transient),
+        (400, body("too many tokens: max tokens must be less than 4096"), BadInput),
+        (403, body("Your input tokens exceed the monthly limit"), BadInput),
         (400, body(f"max_tokens is too large: 9000. {CONTEXT}, 200 input tokens"), BadInput),
         (
             400,
@@ -103,6 +126,26 @@ def test_a_delay_is_read_from_the_body(text, seconds):
     with pytest.raises(Transient) as raised:
         judge(429, text)
     assert raised.value.retry_after == seconds
+
+
+def test_a_proxy_may_refuse_a_request_that_is_large():
+    large = Request([Message("user", "x" * 200_000)])
+    stored = judge(413, "<h1>Request Entity Too Large</h1>", large)
+    assert read_response("openai", stored, large).stop == "too_long"
+
+
+def test_an_empty_answer_to_a_prompt_that_was_not_read_is_a_fault():
+    assert read_response("openai", chat("").body, ASKED).stop == "done"
+    unread = chat("").body | {"usage": {"prompt_tokens": 0, "completion_tokens": 0}}
+    with pytest.raises(Transient, match="read none"):
+        read_response("openai", unread, ASKED)
+
+
+@pytest.mark.parametrize("name", ["prompt_cache_hit_tokens", "cached_tokens"])
+def test_cached_tokens_under_a_vendors_own_name(name):
+    response = chat("x").body
+    response["usage"][name] = 90
+    assert read_response("openai", response, PROSE).usage == Usage(100, 10, 90)
 
 
 RESPONSES = {

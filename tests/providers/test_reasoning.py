@@ -24,6 +24,8 @@ DRAFTS = [
         "<|channel>thought\n{draft}<channel|>{answer}",
         "<|channel|>analysis<|message|>{draft}<|end|>"
         "<|start|>assistant<|channel|>final<|message|>{answer}<|return|>",
+        "Here is my thought process: {draft} Here is my response: {answer}",
+        "**Here's my thought process:**\n{draft}\n\n**Here's my response:**\n{answer}",
         "analysis{draft}assistantfinal{answer}",
         "<think>{draft}</think>\n<think>{draft}</think>{answer}",
         "<think><reasoning>a</reasoning>{draft}</think>{answer}",

@@ -49,6 +49,8 @@ def read(kind: str, response: Json, request: Request) -> Completion:
     empty = not (completion.text or completion.tool_calls or completion.logprobs)
     if empty and completion.stop_unknown:
         raise Transient("the answer is empty, and its stop reason is missing or unknown")
+    if empty and completion.stop is Stop.DONE and completion.usage and not completion.usage.input:
+        raise Transient("the answer is empty, and the server read none of the prompt")
     return completion
 
 

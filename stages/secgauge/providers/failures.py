@@ -18,7 +18,8 @@ from secgauge.providers.messages import Json, Request, Stop
 _STOP_REASONS = {
     Stop.DONE: "stop end_turn stop_sequence eos eos_token tool_calls tool_use function_call",
     Stop.TRUNCATED: "length max_tokens model_length pause_turn model_context_window_exceeded",
-    Stop.REFUSED: "refusal content_filter safety prohibited_content",
+    Stop.REFUSED: "refusal content_filter content_filtered guardrail_intervened safety sensitive "
+    "prohibited_content",
 }
 _FAULTY_STOP_REASONS = (
     "error",
@@ -33,19 +34,27 @@ _NO_CREDIT = re.compile(
 )
 _PASSING = re.compile(
     r"rate[_ ]?limit|per (minute|day)|overloaded|resource_exhausted|server_error"
-    r"|content_filter_error|temporarily|service[_ ](is )?unavailable|timed out"
+    r"|content_filter_error|temporarily|service[_ ](is )?unavailable|timed out|throttl|please wait"
 )
 _REFUSED = re.compile(
     r"content_filter|(content|cyber|bio)_policy|invalid_prompt|(input|prompt) was flagged"
     r"|(blocked by|triggering).{0,40}content (filtering|management) policy"
-    r"|violat\w+ our usage policy"
+    r"|violat\w+ (our )?usage (policy|guidelines)|responsibleaipolicyviolation"
+    r"|content exists risk|data_?inspection_?failed|considered high risk"
+    r"|(contains?|detected).{0,40}(inappropriate|unsafe|sensitive) (content|information)"
 )
 _TOO_LONG = re.compile(
     r"(exceed|maximum|(longer|greater) than|overflow).{0,60}context[_ ](length|size|window|limit)"
     r"|context[_ ](length|size|window|limit).{0,20}exceed|request_too_large"
     r"|(prompt|input) is too long|exceeds the maximum number of tokens allowed"
-    r"|reduce the length of the messages|`inputs` tokens \+"
+    r"|reduce the length of the messages|`inputs` tokens \+|`inputs` must have less than"
+    r"|(prompt|input)( length)? too long|maximum (prompt|input) length|range of input length"
+    r"|too many (input )?tokens|exceeded model token limit|'messages\S* string too long"
+    r"|\b(prompt|inputs?)\b.{0,60}(exceed|longer than).{0,40}(max|limit)"
 )
+_ALLOWANCE = re.compile(r"quota|budget|\b(daily|monthly)\b")
+# The smallest limit on a body that a common proxy or web framework has by default.
+_LARGE_REQUEST_BYTES = 100_000
 # System One's hosts have no common wording for a request that is too large.
 _TOO_MANY_QUESTIONS = re.compile(
     r"^(?!.*(quota|credit)).*(too[ _](long|large|big|many)|exceed|at most \d+|\btokens\b)"
@@ -58,6 +67,7 @@ _NO_TOOLS = re.compile(
 _TOOLS_SWITCHED_OFF = re.compile(r"requires --(jinja|enable-auto-tool-choice)")
 _OUTPUT_LIMIT = re.compile(
     r"max_((completion|output|new)_)?tokens|(in|for) the (completion|output)|output tokens"
+    r"|max tokens must|maximum tokens you requested"
 )
 _INPUT_TOKENS = re.compile(
     r"(\d+) (?:input tokens|`inputs` tokens|(?:tokens )?(?:in|from) (?:the|your) (?:messages|input"
@@ -159,10 +169,20 @@ def declined(status: int, body: str, request: Request) -> Stop | None:
         return None if "reasoning_effort" in error.message else Stop.NO_TOOLS
     if error.status in (400, 403, 422, 451) and error.says(_REFUSED):
         return Stop.REFUSED
-    about_size = error.says(_TOO_LONG) or (request.questions and error.says(_TOO_MANY_QUESTIONS))
-    if error.status == 413 or (error.status in (400, 422) and about_size):
+    if _is_about_size(error, request):
         return None if _blames_output_limit(error) else Stop.TOO_LONG
     return None
+
+
+def _is_about_size(error: _Error, request: Request) -> bool:
+    if error.status == 413 and len(json.dumps(request.as_json())) >= _LARGE_REQUEST_BYTES:
+        return True
+    is_web_page = error.message.startswith("<")
+    if is_web_page or error.says(_ALLOWANCE) or error.status not in (400, 403, 413, 422):
+        return False
+    if request.questions and error.status != 403 and error.says(_TOO_MANY_QUESTIONS):
+        return True
+    return error.says(_TOO_LONG) or (error.status == 413 and "tokens" in error.message)
 
 
 def _blames_output_limit(error: _Error) -> bool:
@@ -196,6 +216,8 @@ def classify(
     if passing or headers.get("x-should-retry") == "true":
         delay = _delay_in_headers(headers)
         raise Transient(said, _delay_in_body(body) if delay is None else delay)
+    if error.status == 413 and not error.says(_OUTPUT_LIMIT):
+        raise Transient(f"{said}; the request is small, so check the limits of any proxy")
     raise BadInput(f"{said}; {_remedy(error, body, request)}")
 
 

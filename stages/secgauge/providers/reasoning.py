@@ -24,6 +24,12 @@ _CLOSING = {
     for number, (_, closing) in enumerate(_BLOCKS)
 }
 
+# Granite marks the two parts with plain words, which count only together.
+_IN_WORDS = re.compile(
+    r"\W*here(?: is|'s) my thought process:(.*?)here(?: is|'s) my response:\**",
+    re.IGNORECASE | re.DOTALL,
+)
+
 # Fenced code, inline code and strings, in which a tag is part of the answer.
 _QUOTED = (
     r"(?P<fence>`{3,4}|~{3})(?:(?!(?P=fence)).)*+(?P=fence)(?!\w)"
@@ -54,6 +60,9 @@ def split_reasoning(text: str | None, reasoning: str | None = None) -> tuple[str
     text = (text or "").strip()
     answer: list[str] = []
     thoughts = [reasoning or ""]
+    if in_words := _IN_WORDS.match(text):
+        thoughts.append(in_words[1])
+        text = text[in_words.end() :].strip()
     never_closed: set[str] = set()
     taken = position = 0
     while token := _TOKEN.search(text, position):

@@ -132,7 +132,13 @@ def _usage(usage: Json) -> Usage | None:
         # xAI and Gemini count reasoning in the total alone, and bill it as output.
         output = max(output or 0, total - prompt)
     cache = usage.get("prompt_tokens_details") or {}
-    return read_tokens(prompt, output, cache.get("cached_tokens"), cache.get("cache_write_tokens"))
+    # DeepSeek and Moonshot have names of their own for it.
+    hits = (
+        cache.get("cached_tokens")
+        or usage.get("prompt_cache_hit_tokens")
+        or usage.get("cached_tokens")
+    )
+    return read_tokens(prompt, output, hits, cache.get("cache_write_tokens"))
 
 
 def _cost(usage: Json) -> float | None:
