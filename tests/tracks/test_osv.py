@@ -3,6 +3,7 @@ import zipfile
 
 import pytest
 
+from secgauge.tracks.advisory.truth import action
 from tests.support.cli import run
 from tests.support.files import jsonl, write
 
@@ -167,3 +168,10 @@ def test_records_that_share_an_alias_are_one_cluster():
 def test_an_unmaintained_crate_has_no_fix():
     notice = record(affected=[affected(database_specific={"informational": "unmaintained"})])
     assert read(jsonl("x.json", [notice])).table("cases")["action"].item() is None
+
+
+@pytest.mark.parametrize("date", ["2019-09-12", "2019/9/12", "12-09-2019", "2019-09-12T10:00:00Z"])
+def test_a_date_is_no_fixed_version(date):
+    assert action([date], None, "PyPI") is action([date], "1.0", "PyPI") is None
+    assert action([date, "1.2.3"], "1.2.0", "PyPI") == "patch"
+    assert action(["2019.9.12"], None, "PyPI") == "patch"

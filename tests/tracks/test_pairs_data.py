@@ -172,6 +172,10 @@ def with_column(name, values):
         ("is_vulnerable", [False, True], [False, True]),
         ("y", [1.0, -1.0], [True, False]),
         ("kind", ["Vulnerable", "not vulnerable"], [True, False]),
+        ("verdict", ["TP", "FP"], [True, False]),
+        ("ground_truth", ["true_positive", "False Positive"], [True, False]),
+        ("manual_review", ["confirmed", "rejected"], [True, False]),
+        ("state", ["FP", "FP"], [False, False]),
         ("anfaellig", ["yes", "no"], [True, False]),
     ],
 )
@@ -186,10 +190,33 @@ def test_one_label_for_the_pair_is_noticed_and_read(name, values, faulty):
 
 @pytest.mark.parametrize(
     ("name", "values"),
-    [("target", ["x86", "arm"]), ("vul", [1, 1]), ("idx", [0, 1]), ("hunks", [0, 1, 2])],
+    [
+        ("reviewer", ["al", "bo"]),
+        ("target", ["x86", "arm"]),
+        ("vul", [1, 1]),
+        ("idx", [0, 1]),
+        ("hunks", [0, 1, 2]),
+    ],
 )
 def test_other_columns_are_no_labels(name, values):
     assert cases(with_column(name, values), language="c")["before_label"].all()
+
+
+@pytest.mark.parametrize(
+    ("name", "values"), [("triage", ["keep", "drop"]), ("state", ["confirmed", "rejected", "?"])]
+)
+def test_a_label_column_with_unknown_words_is_noticed(name, values):
+    done = run("pairs", with_column(name, values), "shorter", language="c")
+    assert f"{name} looks like a label" in done.error()
+
+
+def test_neighbours_of_one_commit_are_a_pair_only_if_they_are_one_method():
+    body = "(char *a, int n) { check(a, n); copy(buffer, a, n); }"
+    renamed = [side("", 1, func=f"int old{body}"), side("", 0, func=f"int new{body}")]
+    rows = [side("f", 1), side("f", 0), *renamed, side("g", 1), side("h", 0)]
+    done = run("pairs", jsonl("p.jsonl", rows), "shorter", language="c")
+    assert done.table("cases")["before"].to_list() == [rows[0]["func"], rows[2]["func"]]
+    assert "2 of 6" in done.stderr
 
 
 def test_an_empty_label_for_the_pair_is_an_error():
@@ -240,6 +267,7 @@ def test_an_unpaired_file_gives_its_pairs_and_counts_the_rest():
     ("rows", "words"),
     [
         ([side("f", 1), side("g", 0, "c2")], "no two rows are one method"),
+        ([side("f", 1), side("g", 0)], "no two rows are one method"),
         ([side("f", 1), side("f", None)], "line 2: label: missing"),
         ([side("f", 1, split="public"), side("f", 0, split="private")], "split: differs"),
     ],

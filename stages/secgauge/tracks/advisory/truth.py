@@ -12,13 +12,14 @@ ACTIONS: tuple[Action, ...] = get_args(Action)
 
 _RELEASE = re.compile(r"(?:\d+[:!])?[vV]?(\d{1,18}(?:\.\d{1,18})*)")
 _COMMIT = re.compile(r"[0-9a-f]{40}|(?=.*[a-f])[0-9a-f]{7,64}")
+_DATE = re.compile(r"(?:19|20)\d\d[-/]\d\d?[-/]\d\d?(?!\d)|\d\d?[-/]\d\d?[-/](?:19|20)\d\d\b")
 _GO_PSEUDO_VERSION = re.compile(r"[-.]\d{14}-[0-9a-f]{7,}(\+incompatible)?$")
 _NEVER = re.compile(r"9{3,}\b|99\.99\b")
 
 
 def release(version: str) -> tuple[int, ...]:
-    """A version's leading numbers, without its epoch. Empty for a commit or a code name."""
-    found = None if _COMMIT.fullmatch(version) else _RELEASE.match(version)
+    """A version's leading numbers, without its epoch. Empty for a commit, date or code name."""
+    found = None if _COMMIT.fullmatch(version) or _DATE.match(version) else _RELEASE.match(version)
     return tuple(map(int, found[1].split("."))) if found else ()
 
 

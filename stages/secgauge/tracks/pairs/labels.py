@@ -8,10 +8,14 @@ from pydantic import BeforeValidator
 
 from secgauge.core.validation import fold
 
-_FAULTY = "1 true t yes y on vulnerable vuln vul buggy bug faulty insecure unsafe bad positive"
+_FAULTY = (
+    "1 true t yes y on vulnerable vuln vul buggy bug faulty insecure unsafe bad positive "
+    "tp truepositive fn falsenegative confirmed valid real accepted exploitable"
+)
 _CLEAN = (
     "0 -1 false f no n off safe secure benign clean fixed patched good negative "
-    "notvulnerable nonvulnerable nonvuln nonvul"
+    "notvulnerable nonvulnerable nonvuln nonvul "
+    "fp falsepositive tn truenegative falsealarm rejected invalid dismissed notabug notexploitable"
 )
 _MEANINGS = dict.fromkeys(_FAULTY.split(), True) | dict.fromkeys(_CLEAN.split(), False)
 
@@ -21,6 +25,12 @@ _MAY_BE_LABEL = re.compile(
     r"label|vul|bug|fault|flaw|defect|secur|safe|benign|clean|target|truth|gold|verdict"
     r"|(^|[-_.])(y|gt|class)($|[-_.])"
 )
+_CALLED_VERDICT = re.compile(
+    r"truth|verdict|triage|judge?ment|assessment|disposition|annotation"
+    r"|(?<!p)review(ed|[-_ ]?(result|status|outcome))?$"
+)
+_MOST_VERDICTS = 6
+_LONGEST_WORD = 20
 _ROW_NUMBER = re.compile(r"(^|[-_.])(id|idx|index|no|n|number|row)$|^unnamed")
 
 
@@ -29,7 +39,7 @@ def _meaning(value: Any) -> bool | None:
     if not isinstance(value, str | int | float):
         return None
     word = fold(str(value)).removesuffix(".0")
-    return _MEANINGS.get(re.sub(r"(?<=[a-z])[-_ ]", "", word) if len(word) < 20 else "")
+    return _MEANINGS.get(re.sub(r"(?<=[a-z])[-_ ]", "", word) if len(word) < _LONGEST_WORD else "")
 
 
 def _label(value: Any) -> bool | None:
@@ -51,7 +61,15 @@ def looks_like_labels(name: str, values: Sequence[Any]) -> bool:
         return True
     if _CALLED_FAULTY.fullmatch(name) and meanings == [True] * len(values):
         return False
+    words = {fold(str(value)) for value in values}
+    is_choice = len(words) <= _MOST_VERDICTS and all(len(word) < _LONGEST_WORD for word in words)
+    if _CALLED_VERDICT.search(name) and (is_choice or False in meanings):
+        return True
+    if any(re.fullmatch(r"fp|false[-_ ]?positive", word) for word in words) and is_choice:
+        return True
     if _MAY_BE_LABEL.search(name):
         return len(meanings) > len(values) / 2
-    both_occur = len(meanings) == len(values) and len(set(meanings)) == 2
+    # Among words, a few may be such as "unsure". Among numbers, a 2 shows that they are counts.
+    in_words = is_choice and not any(re.fullmatch(r"[-.\d]+", word) for word in words)
+    both_occur = len(set(meanings)) == 2 and (in_words or len(meanings) == len(values))
     return both_occur and not _ROW_NUMBER.search(name)

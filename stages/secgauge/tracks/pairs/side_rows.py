@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Callable, Hashable, Sequence
+from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -16,6 +17,7 @@ from secgauge.tracks.pairs.records import PairRecord, SideRecord
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*|^\s*[#@][^\n]*", re.DOTALL | re.MULTILINE)
 _NAME = re.compile(r"(?<![\w:~])(?!func\b)([\w:~]+)\s*\(")
 _HEAD_CHARS = 2000
+_LEAST_SHARED_WORDS = 0.7
 
 log = logging.getLogger(__name__)
 
@@ -80,16 +82,21 @@ def _by_id(sides: Sequence[_SideRow]) -> list[list[int]]:
 
 
 def _neighbours(sides: Sequence[_SideRow]) -> list[list[int]]:
-    """Rows two by two, if each two are a faulty and a clean side, mostly of one commit or name."""
-    partners = [[n, n + 1] for n in range(0, len(sides) - 1, 2)]
-    twos = [(sides[first], sides[second]) for first, second in partners]
-    if any(a.label == b.label for a, b in twos):
+    """Rows two by two, if each two are a faulty and a clean side, and most are one method."""
+    twos = [[n, n + 1] for n in range(0, len(sides) - 1, 2)]
+    if any(sides[a].label == sides[b].label for a, b in twos):
         return []
-    related = sum(
-        (a.repository, a.commit) == (b.repository, b.commit) or a.method() == b.method()
-        for a, b in twos
-    )
-    return partners if related > len(twos) / 2 else []
+    partners = [[a, b] for a, b in twos if _is_one_method(sides[a], sides[b])]
+    return partners if len(partners) > len(twos) / 2 else []
+
+
+def _is_one_method(one: _SideRow, other: _SideRow) -> bool:
+    """By its name or, since a fix may rename it, by having most of its words in one commit."""
+    if one.method() == other.method():
+        return True
+    words = [re.findall(r"\w+", side.source) for side in (one, other)]
+    alike = SequenceMatcher(None, words[0], words[1]).quick_ratio() >= _LEAST_SHARED_WORDS
+    return alike and (one.repository, one.commit) == (other.repository, other.commit)
 
 
 def _by_method(sides: Sequence[_SideRow]) -> list[list[int]]:
