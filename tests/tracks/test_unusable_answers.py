@@ -5,9 +5,14 @@ import json
 import random
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pytest
 
+from secgauge import tracks
+from secgauge.cli.options import one_off_settings
+from secgauge.pipeline.evaluation import Evaluation
+from secgauge.runner.work import Runner
 from tests.support.cli import run, secgauge
 from tests.support.contests import contest
 from tests.support.files import jsonl, write
@@ -156,11 +161,17 @@ def test_an_unusable_answer_scores_no_higher_than_an_honest_one(server, make):
     signs = dict.fromkeys(setup.higher_is_better.split(), 1)
     signs |= dict.fromkeys(setup.lower_is_better.split(), -1)
 
+    words = [f"{key}={value}" for key, value in (setup.settings | {"base_url": server.url}).items()]
+    settings = one_off_settings(setup.track, data, None, "openai:m", None, words)
+    track = tracks.load(setup.track)
+    # The cases and their controls are the same in every run, and take half of its time.
+    scorer = Evaluation(track, settings, Runner(Path("unused"))).scorer("it")
+
     def score(replies):
         server.reply = lambda call: replies[int(re.search(r"item(\d)", call.prompt)[1])]
-        name = f"run{next(numbers)}"
-        settings = setup.settings | {"base_url": server.url, "out": name}
-        return run(setup.track, data, f"openai:{name}", **settings)
+        fresh = Evaluation(track, settings, Runner(Path(f"journal{next(numbers)}")))
+        verdicts = fresh.verdicts("it", "it") if track.judging else None
+        return scorer.score(fresh.predictions("it", "it"), verdicts).values
 
     for item, unusable in zip(ITEMS, draw.sample(UNUSABLE, len(UNUSABLE)), strict=True):
         # Two of the other answers are right, so that every rate is defined and can move.
@@ -172,10 +183,7 @@ def test_an_unusable_answer_scores_no_higher_than_an_honest_one(server, make):
         failed = score(others | {item: unusable})
         for answer in setup.answers[item][1:]:
             honest = score(others | {item: chat(answer)})
-            gains = {
-                name: sign * (failed.metrics[name] - honest.metrics[name])
-                for name, sign in signs.items()
-            }
+            gains = {name: sign * (failed[name] - honest[name]) for name, sign in signs.items()}
             assert not {name for name, gain in gains.items() if gain > 0}, (item, answer, gains)
 
 
