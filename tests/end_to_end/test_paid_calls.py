@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.support.cli import arguments
 from tests.support.contests import audit, by_title, contest
 from tests.support.files import advisories, advisory, jsonl, snapshot, write
 from tests.support.server import chat, error, right, triage
@@ -177,6 +178,11 @@ def test_missing_private_answers_stop_a_teammate_until_the_journal_is_copied(ran
     ran.call("dvc", "push")
     server.take()
     mate = ran.clone(tmp_path / "mate")
+    assert "private data" in mate.call("dvc", "repro", check=False)
+    words = ["run", *arguments("advisory", secret, "openai:one", base_url=server.url)]
+    assert "private data" in mate.call("secgauge", *words, "--out", "mine", check=False)
+    with mate.params() as params:
+        params["advisory"]["systems"]["renamed"] = params["advisory"]["systems"].pop("one")
     assert "private data" in mate.call("dvc", "repro", check=False)
     shutil.copytree(ran / ".secgauge", mate / ".secgauge", dirs_exist_ok=True)
     mate.repro()

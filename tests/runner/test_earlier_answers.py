@@ -141,3 +141,22 @@ def test_an_audit_is_estimated_and_is_found_once_pushed(server):
     assert "|judge|0|6|" in table
     assert "judge:atmost18calls" in table
     assert (run("contest", data, AUDITOR).code, runs.read_text()) == (0, ".")
+
+
+@pytest.mark.parametrize("remote", ["share/team", "absent/share/team"])
+def test_a_folder_remote_that_is_not_mounted_stops_a_run(server, remote):
+    Path("share").mkdir()
+    workspace(f"../{remote}")
+    assert "mount it" in ask(server, advisories(1)).error(3)
+    Path(remote).mkdir(parents=True)
+    assert (ask(server, advisories(1)).code, len(server.calls)) == (0, 1)
+
+
+@pytest.mark.parametrize(("kind", "code"), [("openai", 3), ("keywords", 0), ("mock", 0)])
+def test_an_empty_remote_is_not_new_if_the_lock_names_answers_bought_elsewhere(server, kind, code):
+    workspace("../remote")
+    Path("remote").mkdir()
+    plan = {"params": {"params.yaml": {"advisory": {"systems": {"m": {"kind": kind}}}}}}
+    out = {"path": "data/out/advisory/predictions/m", "md5": "0" * 32 + ".dir"}
+    write("dvc.lock", json.dumps({"stages": {"plan": plan, "predict": {"outs": [out]}}}))
+    assert ask(server, advisories(1)).code == code

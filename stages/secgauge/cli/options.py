@@ -22,7 +22,7 @@ SET = click.option(
     "assignments",
     metavar="KEY=VALUE",
     multiple=True,
-    help="Any key that params.yaml takes for the dataset, track, system or judge.",
+    help="Any key that params.yaml takes for the dataset, track, system or judge, but `gates`.",
 )
 
 
@@ -109,8 +109,9 @@ def assign(assignment: str, owners: Sequence[tuple[Any, Values]]) -> None:
         raise BadInput(f"--set {key}: has no value; write {key}=VALUE")
     *folders, last = parts = key.split(".")
     places = {name: values for model, values in reversed(owners) for name in model.model_fields}
-    for fixed in ("datasets", "systems", "kind", "private", "gates", "baseline"):
-        places.pop(fixed, None)
+    for fixed in ("datasets", "systems", "kind", "gates", "baseline"):
+        if places.pop(fixed, None) is not None and fixed == parts[0]:
+            raise BadInput(f"--set {fixed}: has no use in a single run; leave it out")
     if parts[0] not in places:
         raise BadInput(f"--set: unknown key {parts[0]!r}; {suggest(parts[0], places)}")
     values = places[parts[0]]

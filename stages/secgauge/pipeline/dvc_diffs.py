@@ -2,7 +2,10 @@
 
 from typing import Any
 
+from secgauge import tracks
 from secgauge.core.markdown import Grid
+from secgauge.pipeline.params import PARAMS, read_yaml
+from secgauge.pipeline.private_files import dataset_entries
 from secgauge.pipeline.revisions import Revision
 
 
@@ -13,10 +16,10 @@ def dvc_diffs(base: Revision, head: Revision) -> dict[str, Grid]:
     with Repo() as repo:
         metrics, params = repo.metrics.diff(**revisions), repo.params.diff(**revisions)
     private = tuple(
-        f"{each.track}.datasets.{each.dataset}."
+        f"{track}.datasets.{name}."
         for side in (base, head)
-        for each in side.results().values()
-        if each.private
+        for track, name, entry in dataset_entries(read_yaml(side.text(PARAMS) or "{}", PARAMS))
+        if tracks.settings_model(track).dataset_model.is_private(entry)
     )
     changed = [
         [*row[:2], "private", "private"] if str(row[1]).startswith(private) else row

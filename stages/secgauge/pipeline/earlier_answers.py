@@ -34,7 +34,7 @@ def runner_here(pay_again: bool = False, **terms: Any) -> Runner:
     """A runner with the current folder's journal. `terms` are its other fields."""
     root = places.journal_root()
     pay_again |= os.environ.get("SECGAUGE_PAY_AGAIN", "").lower() in ("1", "true", "yes", "on")
-    return Runner(root, find=EarlierAnswers(root, pay_again).add_to, **terms)
+    return Runner(root, find=EarlierAnswers(root, pay_again).add_to, pay_again=pay_again, **terms)
 
 
 @dataclass(frozen=True)
@@ -161,12 +161,26 @@ class EarlierAnswers:
             return None
         objects = self._repo.cloud.get_remote().odb
         try:
-            return _Store(objects, _listings(objects))
+            listings = _listings(objects)
         except NotImplementedError:
-            assert self._workspace
-            lock = self._workspace / LOCK
-            locked = Locked(read_text(lock) if lock.exists() else "", lock).hashes.values()
+            locked = self._locked.hashes.values()
             return _Store(objects, [md5 for md5 in locked if md5.endswith(".dir")], is_listed=False)
+        if not listings and objects.fs.protocol == "local":
+            self._check_mounted(Path(self._repo.cloud.get_remote().path))
+        return _Store(objects, listings)
+
+    @cached_property
+    def _locked(self) -> Locked:
+        assert self._workspace
+        lock = self._workspace / LOCK
+        return Locked(read_text(lock) if lock.exists() else "", lock)
+
+    def _check_mounted(self, remote: Path) -> None:
+        """Raise if a folder remote with nothing in it seems to be unmounted, and not just new."""
+        if not (remote.parent.is_dir() and any(remote.parent.iterdir())):
+            raise FileNotFoundError(f"{remote} is not there: mount it, or create it if it is new")
+        if any(md5 not in self._cache.listings for md5 in self._locked.paid_outputs()):
+            raise FileNotFoundError(f"{remote} lacks the answers that {LOCK} names: mount it")
 
 
 def _listings(objects: Any) -> list[str]:

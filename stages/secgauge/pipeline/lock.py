@@ -3,7 +3,7 @@
 import json
 import logging
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cache, cached_property
 from io import BytesIO
 from pathlib import Path
@@ -14,8 +14,8 @@ from ruamel.yaml import YAML
 from secgauge import tracks
 from secgauge.core.errors import BadInput
 from secgauge.core.files import read_text, write_files
-from secgauge.pipeline.layout import BLANK, PRIVATE
-from secgauge.pipeline.params import read_yaml
+from secgauge.pipeline.layout import BLANK, PRIVATE, Outs
+from secgauge.pipeline.params import PARAMS, read_yaml
 from secgauge.pipeline.places import journal_root
 
 LOCK = Path("dvc.lock")
@@ -28,6 +28,11 @@ log = logging.getLogger(__name__)
 
 def stage_name(verb: str, track: str, name: str) -> str:
     return f"{verb}-{track}@{name}"
+
+
+def costs_money(kind: Any) -> bool:
+    """Whether a kind of system or judge is paid for. A mock only goes through the motions."""
+    return bool(kind.paid and not getattr(kind, "is_mock", False))
 
 
 def forget_stages(current: Collection[str]) -> None:
@@ -108,6 +113,17 @@ class Locked:
         from dvc.repo import Repo
 
         return Repo()
+
+    def paid_outputs(self) -> Iterator[str]:
+        """The hashes of the paid systems' predictions that `dvc push` shares."""
+        params = self.stages.get("plan", {}).get("params", {}).get(str(PARAMS), {})
+        for track in params.keys() & set(tracks.TRACKS):
+            kinds = tracks.settings_model(track).system_kinds
+            for name, system in (params[track].get("systems") or {}).items():
+                folder = Outs.of("predict", track, name).folder(private=False).as_posix()
+                kind = system.get("kind")
+                if folder in self.hashes and kind in kinds and costs_money(kinds[kind]):
+                    yield self.hashes[folder]
 
     def read(self, path: Path) -> bytes | None:
         """None if it is in neither DVC's cache nor the remote."""

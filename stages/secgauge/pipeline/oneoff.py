@@ -10,7 +10,7 @@ import polars as pl
 from secgauge.core.errors import BadInput
 from secgauge.core.files import json_bytes, read_text, write_files
 from secgauge.judge import calibration
-from secgauge.pipeline import preflight, steps
+from secgauge.pipeline import preflight, private_files, steps
 from secgauge.pipeline.evaluation import Evaluation
 from secgauge.pipeline.layout import BOARD
 from secgauge.report.scoreboard import Scoreboard
@@ -24,6 +24,7 @@ _IT = "it"
 
 def run(evaluation: Evaluation, out: Path) -> Scoreboard:
     """A baseline's files go to a folder of their own in `out`, which `diff` and `show` can open."""
+    evaluation = _private_if_listed(evaluation)
     track, settings = evaluation.track, evaluation.settings
     dataset, system = settings.datasets[_IT], settings.systems[_IT]
     if not evaluation.claimed(_IT):
@@ -51,6 +52,8 @@ def run(evaluation: Evaluation, out: Path) -> Scoreboard:
             own["verdicts.parquet"], own[f"judge.{EXPORT_SUFFIX}"] = judged
         folder = f"{name}/" if name == settings.baseline else ""
         files |= {folder + file: content for file, content in own.items() if content}
+    if dataset.private and not dataset.keep_in_git:
+        private_files.keep_out_of_git(out, [*files, _WRITTEN, "report.html"])
     earlier = json.loads(read_text(out / _WRITTEN)) if (out / _WRITTEN).exists() else []
     write_files(out, files | {_WRITTEN: json_bytes(sorted(files))})
     # An earlier run's file must not pass for this one's, unless this run was made from it.
@@ -59,6 +62,17 @@ def run(evaluation: Evaluation, out: Path) -> Scoreboard:
         if path.resolve() not in inputs and path.resolve().is_relative_to(out.resolve()):
             path.unlink(missing_ok=True)
     return board
+
+
+def _private_if_listed(evaluation: Evaluation) -> Evaluation:
+    """Make the dataset private if params.yaml says so of its file, and `--set` does not decide."""
+    dataset = evaluation.settings.datasets[_IT]
+    decided = "private" in dataset.model_fields_set or dataset.has_private_rows()
+    if decided or not private_files.is_listed_as_private(dataset.path):
+        return evaluation
+    datasets = {_IT: dataset.model_copy(update={"private": True})}
+    settings = evaluation.settings.model_copy(update={"datasets": datasets})
+    return replace(evaluation, settings=settings)
 
 
 def calibrate(evaluation: Evaluation, labels: Path, named: bool) -> Mapping[str, float | None]:

@@ -1,13 +1,18 @@
 """Finding the raw files that hold private cases, and refusing to let git or DVC share them."""
 
 import os
+import shutil
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
+from secgauge import tracks
 from secgauge.core.digest import digest_path
 from secgauge.core.errors import BadInput
+from secgauge.core.files import read_text, write_files
 from secgauge.core.git import git
-from secgauge.pipeline.params import PARAMS
+from secgauge.pipeline import places
+from secgauge.pipeline.params import PARAMS, read_yaml
 from secgauge.tracks.settings import Dataset, TrackSettings
 
 
@@ -27,6 +32,47 @@ def private_sources(params: Mapping[str, TrackSettings]) -> dict[str, Dataset]:
         for key, dataset in datasets.items()
         if any(_same_data(dataset.path, path) for path in private)
     }
+
+
+def dataset_entries(params: Any) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """The track, name and settings of each dataset in a params.yaml that has not been checked."""
+
+    def inside(value: Any, key: str) -> dict[str, Any]:
+        found = value.get(key) if isinstance(value, dict) else None
+        return found if isinstance(found, dict) else {}
+
+    for track in tracks.TRACKS:
+        datasets = inside(inside(params, track), "datasets")
+        yield from ((track, name, inside(datasets, name)) for name in datasets)
+
+
+def is_listed_as_private(path: Path) -> bool:
+    """Whether the workspace around the current folder says that this file holds private cases."""
+    home = places.workspace() or Path()
+    if not (home / PARAMS).is_file():
+        return False
+    params = read_yaml(read_text(home / PARAMS), home / PARAMS)
+    for track, _, entry in dataset_entries(params):
+        # Only two of its keys matter here, so a mistake in another stops nothing.
+        dataset = tracks.settings_model(track).dataset_model.model_construct(**entry)
+        if dataset.has_private_rows() and _same_data(path, home / str(entry.get("path"))):
+            return True
+    return False
+
+
+def keep_out_of_git(folder: Path, names: Collection[str]) -> None:
+    """Have git ignore these files of a folder. Raises if it tracks one of them already."""
+    can_ask = folder.is_dir() and shutil.which("git")
+    if can_ask and (tracked := git("-C", str(folder), "ls-files", "--", *names)):
+        first = folder / os.fsdecode(tracked.splitlines()[0])
+        raise BadInput(
+            f"--out: git tracks {first}, which would hold private results; "
+            "choose another folder, or `git rm --cached` its files"
+        )
+    path = folder / ".gitignore"
+    lines = read_text(path).splitlines() if path.exists() else ["/.gitignore"]
+    lines += [f"/{name}" for name in sorted(names) if f"/{name}" not in lines]
+    write_files(folder, {path.name: "".join(f"{line}\n" for line in lines).encode()})
 
 
 def _same_data(one: Path, other: Path) -> bool:

@@ -9,7 +9,7 @@ from secgauge.pipeline import layout, lock, preflight, steps
 from secgauge.pipeline.evaluation import Evaluation
 from secgauge.pipeline.layout import BOARD, Outs
 from secgauge.pipeline.params import PARAMS
-from secgauge.runner.journal import EXPORT_SUFFIX
+from secgauge.runner.journal import EXPORT_SUFFIX, Export, receipts
 
 
 def prepare(evaluation: Evaluation, name: str) -> None:
@@ -56,6 +56,9 @@ def answer(evaluation: Evaluation, verb: str, name: str, pay_again: bool) -> Non
         files[private][f"{dataset}.parquet"], responses = guarded.to_store(verb, name, dataset)
         if responses:
             files[private][f"{dataset}.{EXPORT_SUFFIX}"] = responses
+        if responses and private and lock.costs_money(type(kind)):
+            bought = receipts(Export.parse(responses, dataset))
+            files[False][f"{dataset}.receipts.{EXPORT_SUFFIX}"] = bytes(bought)
     Outs.of(verb, track.name, name).write(*files)
 
 

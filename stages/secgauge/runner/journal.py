@@ -61,6 +61,16 @@ class Export:
         return cls(identity, lines)
 
 
+def receipt_key(key: str) -> str:
+    return digest(["receipt", key])
+
+
+def receipts(export: Export) -> Export:
+    """An export that tells which of these responses were bought, and holds nothing of them."""
+    keys = map(receipt_key, export.lines)
+    return Export(export.identity, {key: encode(key, None, {}) for key in keys})
+
+
 def read_export(path: Path) -> Export:
     """One system's export, or a folder of them, such as a scanner's of each family."""
     parts = [Export.parse(read_text(file).encode(), file) for file in files_in(path, ".jsonl")]
@@ -135,6 +145,10 @@ class Journal:
     def versions(self, key: str) -> list[bytes]:
         """Every line with this key, in order of preference: our newest first, then those found."""
         return [*reversed(self._own.get(key, ())), *self._found.get(key, ())]
+
+    def has_only_receipt(self, key: str) -> bool:
+        """Whether the result was bought, for private data, and is not here."""
+        return not self.versions(key) and bool(self.versions(receipt_key(key)))
 
     def recall(self, key: str, read: Callable[[bytes], T | None]) -> T | None:
         """What `read` makes of the first version that it can use; it gives None for the others."""

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NoReturn, TypeVar
 
 from secgauge.core.digest import digest
-from secgauge.core.errors import Incomplete, SecgaugeError
+from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
 from secgauge.providers.failures import Transient
 from secgauge.providers.messages import Json, Request
 from secgauge.runner.budget import Spending
@@ -40,6 +40,8 @@ class Runner:
     """If set, nothing is bought, and each system adds a tally of what it had and lacked."""
     find: Callable[[Journal], None] | None = None
     """Adds to a journal the answers that were bought elsewhere."""
+    pay_again: bool = False
+    """Whether to buy an answer that someone else has bought, and did not share."""
 
 
 class LeftOpen(Exception):
@@ -144,6 +146,14 @@ class Work:
             return None
         if journal and (obstacle := self.runner.forbid or journal.unsearched):
             self.stop(obstacle)
+        if journal and not self.runner.pay_again and journal.has_only_receipt(key):
+            self.stop(
+                BadInput(
+                    "these answers were bought before on private data, whose responses are never "
+                    f"pushed and are not here; copy {self.runner.journal} from whoever ran it, "
+                    "or set SECGAUGE_PAY_AGAIN=1 to buy them again"
+                )
+            )
         async with journal.claim(key, self.halted.is_set) if journal else nullcontext():
             if (result := self.recall(key, read)) is not None:
                 return result
