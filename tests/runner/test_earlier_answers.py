@@ -12,9 +12,10 @@ from pathlib import Path
 
 import pytest
 
+from secgauge.runner.journal import Export, receipts
 from tests.support.cli import arguments, ask, run, secgauge
 from tests.support.contests import hosted, repository
-from tests.support.files import advisories, jsonl, write
+from tests.support.files import advisories, advisory, jsonl, write
 
 AUDITOR = "auditor:python agent.py"
 AGENT = """
@@ -160,3 +161,14 @@ def test_an_empty_remote_is_not_new_if_the_lock_names_answers_bought_elsewhere(s
     out = {"path": "data/out/advisory/predictions/m", "md5": "0" * 32 + ".dir"}
     write("dvc.lock", json.dumps({"stages": {"plan": plan, "predict": {"outs": [out]}}}))
     assert ask(server, advisories(1)).code == code
+
+
+def test_a_receipt_stops_only_the_purchase_of_its_own_answer(server, monkeypatch):
+    workspace("../remote")
+    ask(server, advisories(2))
+    push(bytes(receipts(Export.parse(Path("out/responses.jsonl").read_bytes(), "out"))))
+    shutil.rmtree(".secgauge")
+    assert "private data" in ask(server, advisories(2)).error()
+    assert (ask(server, jsonl("new.jsonl", [advisory(7)])).code, len(server.calls)) == (0, 3)
+    monkeypatch.setenv("SECGAUGE_PAY_AGAIN", "1")
+    assert (ask(server, advisories(2)).code, len(server.calls)) == (0, 5)

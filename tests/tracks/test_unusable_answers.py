@@ -13,6 +13,8 @@ from secgauge import tracks
 from secgauge.cli.options import one_off_settings
 from secgauge.pipeline.evaluation import Evaluation
 from secgauge.runner.work import Runner
+from secgauge.tracks.measuring import Measured, flatten
+from secgauge.tracks.track import Evidence
 from tests.support.cli import run, secgauge
 from tests.support.contests import contest
 from tests.support.files import jsonl, write
@@ -148,7 +150,7 @@ def audit_by_file():
         [[reporting(title), findings(), reporting("Gas golfing")] for title in titles],
         "detection_rate partial_rate severity_weighted precision f1 exact",
         "missed false_positives",
-        {"judge": "offline"},
+        {"judge.kind": "offline"},
     )
 
 
@@ -164,14 +166,18 @@ def test_an_unusable_answer_scores_no_higher_than_an_honest_one(server, make):
     words = [f"{key}={value}" for key, value in (setup.settings | {"base_url": server.url}).items()]
     settings = one_off_settings(setup.track, data, None, "openai:m", None, words)
     track = tracks.load(setup.track)
-    # The cases and their controls are the same in every run, and take half of its time.
-    scorer = Evaluation(track, settings, Runner(Path("unused"))).scorer("it")
+    cases = Evaluation(track, settings, Runner(Path("unused"))).cases("it").frame
+    metrics = [metric for metric in track.metrics(settings, cases) if metric.name in signs]
 
     def score(replies):
+        """Without the controls, slices and files of a whole run, which take most of its time."""
         server.reply = lambda call: replies[int(re.search(r"item(\d)", call.prompt)[1])]
         fresh = Evaluation(track, settings, Runner(Path(f"journal{next(numbers)}")))
-        verdicts = fresh.verdicts("it", "it") if track.judging else None
-        return scorer.score(fresh.predictions("it", "it"), verdicts).values
+        verdicts = fresh.verdicts("it", "it").frame if track.judging else None
+        grades = track.grade(
+            Evidence(cases, fresh.predictions("it", "it").frame, verdicts), settings
+        )
+        return flatten(Measured(track, grades, settings).overall(metrics))
 
     for item, unusable in zip(ITEMS, draw.sample(UNUSABLE, len(UNUSABLE)), strict=True):
         # Two of the other answers are right, so that every rate is defined and can move.
