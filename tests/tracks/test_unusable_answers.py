@@ -5,9 +5,16 @@ import json
 import random
 import re
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pytest
 
+from secgauge import tracks
+from secgauge.cli.options import one_off_settings
+from secgauge.pipeline.evaluation import Evaluation
+from secgauge.runner.work import Runner
+from secgauge.tracks.measuring import Measured, flatten
+from secgauge.tracks.track import Evidence
 from tests.support.cli import run, secgauge
 from tests.support.contests import contest
 from tests.support.files import jsonl, write
@@ -143,7 +150,7 @@ def audit_by_file():
         [[reporting(title), findings(), reporting("Gas golfing")] for title in titles],
         "detection_rate partial_rate severity_weighted precision f1 exact",
         "missed false_positives",
-        {"judge": "offline"},
+        {"judge.kind": "offline"},
     )
 
 
@@ -156,11 +163,21 @@ def test_an_unusable_answer_scores_no_higher_than_an_honest_one(server, make):
     signs = dict.fromkeys(setup.higher_is_better.split(), 1)
     signs |= dict.fromkeys(setup.lower_is_better.split(), -1)
 
+    words = [f"{key}={value}" for key, value in (setup.settings | {"base_url": server.url}).items()]
+    settings = one_off_settings(setup.track, data, None, "openai:m", None, words)
+    track = tracks.load(setup.track)
+    cases = Evaluation(track, settings, Runner(Path("unused"))).cases("it").frame
+    metrics = [metric for metric in track.scoring.metrics(settings, cases) if metric.name in signs]
+
     def score(replies):
+        """Without the controls, slices and files of a whole run, which take most of its time."""
         server.reply = lambda call: replies[int(re.search(r"item(\d)", call.prompt)[1])]
-        name = f"run{next(numbers)}"
-        settings = setup.settings | {"base_url": server.url, "out": name}
-        return run(setup.track, data, f"openai:{name}", **settings)
+        fresh = Evaluation(track, settings, Runner(Path(f"journal{next(numbers)}")))
+        verdicts = fresh.verdicts("it", "it").frame if track.judging else None
+        grades = track.scoring.grade(
+            Evidence(cases, fresh.predictions("it", "it").frame, verdicts), settings
+        )
+        return flatten(Measured(track, grades, settings).overall(metrics))
 
     for item, unusable in zip(ITEMS, draw.sample(UNUSABLE, len(UNUSABLE)), strict=True):
         # Two of the other answers are right, so that every rate is defined and can move.
@@ -172,10 +189,7 @@ def test_an_unusable_answer_scores_no_higher_than_an_honest_one(server, make):
         failed = score(others | {item: unusable})
         for answer in setup.answers[item][1:]:
             honest = score(others | {item: chat(answer)})
-            gains = {
-                name: sign * (failed.metrics[name] - honest.metrics[name])
-                for name, sign in signs.items()
-            }
+            gains = {name: sign * (failed[name] - honest[name]) for name, sign in signs.items()}
             assert not {name for name, gain in gains.items() if gain > 0}, (item, answer, gains)
 
 

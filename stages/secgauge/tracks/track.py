@@ -109,6 +109,8 @@ class Data(Generic[S]):
     """Raises if the datasets' cases, each of which is sound, do not fit together."""
     folders: Callable[[pl.DataFrame], Collection[Path]] = lambda cases: ()
     """The folders that cases name, and whose content is part of them."""
+    files: Callable[[pl.DataFrame, S], Mapping[str, str]] = lambda cases, settings: {}
+    """Each case's file by its id, in a track where one report may cover a whole dataset."""
 
 
 @dataclass(frozen=True)

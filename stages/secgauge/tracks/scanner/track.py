@@ -12,6 +12,7 @@ TRACK = Track(
         inputs=["case_id", "family", "filename", "text"],
         truth=["expected", "scope"],
         claims=task.claims,
+        files=task.files,
     ),
     task=task.ScannerTask,
     predictions=cases.PREDICTIONS,
