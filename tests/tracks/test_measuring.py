@@ -10,7 +10,7 @@ from secgauge.tracks.track import Metric
 
 TRACK = SimpleNamespace(
     grades=SimpleNamespace(key=["case_id"]),
-    tally=lambda settings, hopeful: {
+    tally=lambda settings, best_case: {
         "right": pl.col("right"),
         "wrong": ~pl.col("right"),
         "all": pl.col("right").is_not_null(),

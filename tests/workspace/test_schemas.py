@@ -50,3 +50,19 @@ def test_the_short_forms_are_in_the_schema():
     fixture = {"id": "a", "text": "x"}
     assert faults("scanner", fixture | {"expected": ["key", {"package": "p"}]}) == []
     assert faults("scanner", fixture | {"expected": [{"line": 1}]}) == ["$.expected[0]"]
+
+
+def test_every_setting_has_a_description():
+    schema = schemas.schemas()["params"]
+    described = {
+        f"{owner}.{name}": setting.get("description")
+        for owner, definition in (schema["$defs"] | {"params": schema}).items()
+        for name, setting in definition.get("properties", {}).items()
+    }
+    assert [name for name, text in described.items() if not text] == [], "add a docstring below it"
+    assert described["Costs.under"] == "The cost of each class by which an answer is too low."
+    assert described["Fixtures.limit"] == described["Dataset.limit"]
+
+
+def test_the_definitions_have_readable_names():
+    assert [name for name in schemas.schemas()["params"]["$defs"] if not name.isalpha()] == []

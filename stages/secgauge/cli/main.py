@@ -47,6 +47,12 @@ class _Group(click.Group):
         except OSError as error:
             place = f"{error.filename}: " if error.filename else ""
             failure = BadInput(f"{place}{error.strerror or error}; put that right and run again")
+        except Exception as error:
+            from secgauge.core.registry import plugin_fault
+
+            if (fault := plugin_fault(error)) is None:
+                raise
+            failure = fault
         message = one_line(str(failure))
         if isinstance(failure, Incomplete):
             message = f"{message.rstrip('.')}. {_RESUME}"

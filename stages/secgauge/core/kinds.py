@@ -1,5 +1,7 @@
 """The kinds that a setting accepts, and reading a value as the kind that it names."""
 
+import logging
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache, reduce
@@ -10,12 +12,14 @@ from typing import Any, Literal
 from pydantic import Field, GetJsonSchemaHandler, TypeAdapter, create_model
 from pydantic_core import core_schema
 
-from secgauge.core.errors import suggest
+from secgauge.core.errors import BadInput, suggest
 from secgauge.core.registry import Registry
 from secgauge.core.settings import Kind
 
 Source = tuple[Registry, Callable[[Any], type[Kind] | None]]
-"""A registry, and what makes a class of one of its entries. None stands for one that is no use."""
+"""A registry, and a function that turns an entry into a class, or into None if it does not fit."""
+
+log = logging.getLogger(__name__)
 
 
 @cache
@@ -29,16 +33,21 @@ class Kinds(Mapping[str, type[Kind]]):
     """Classes by the name of their kind. Inside `Annotated`, it validates a field as one of them.
 
     `own` names classes as `module:Class`. Each class is imported when it is first asked for, and
-    joined with `mixin` if there is one.
+    joined with `mixin` if there is one. `title` names the whole choice in the JSON Schema.
     """
 
     __hash__ = object.__hash__
     __eq__ = object.__eq__
 
     def __init__(
-        self, own: Mapping[str, str], *sources: Source, mixin: type[Kind] | None = None
+        self,
+        own: Mapping[str, str],
+        *sources: Source,
+        mixin: type[Kind] | None = None,
+        title: str = "Kind",
     ) -> None:
         self._own, self._sources, self._mixin = own, sources, mixin
+        self._title = title
         self._class_of = cache(self._load)
 
     def __getitem__(self, name: str) -> type[Kind]:
@@ -48,13 +57,21 @@ class Kinds(Mapping[str, type[Kind]]):
 
     def __iter__(self) -> Iterator[str]:
         names = {*self._own, *(name for registry, _ in self._sources for name in registry)}
-        return (name for name in sorted(names) if name in self)
+        return (name for name in sorted(names) if self._is_usable(name))
 
     def __bool__(self) -> bool:
         return True
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
+
+    def _is_usable(self, name: str) -> bool:
+        """A broken plug-in is left out of lists, so that it stops nobody who does not name it."""
+        try:
+            return name in self
+        except BadInput as error:
+            _note_once(str(error))
+            return False
 
     def _load(self, name: str) -> type[Kind] | None:
         found: type[Kind] | None = None
@@ -86,16 +103,32 @@ class Kinds(Mapping[str, type[Kind]]):
         names = defaultdict(list)
         for name, kind in self.items():
             names[kind].append(name)
-        members = (_named(kind, tuple(its)) for kind, its in names.items())
-        return handler(TypeAdapter(reduce(or_, members)).core_schema)
-
-
-def _of_plugin(kind: type[Kind], code: str) -> Any:
-    return type(kind.__name__, (kind,), {"plugin_code": code, "__doc__": kind.__doc__})
+        members = (
+            _named(kind, tuple(its), self._title if len(its) > 1 else "")
+            for kind, its in names.items()
+        )
+        union: Any = TypeAdapter(reduce(or_, members)).core_schema
+        return handler(union | {"ref": self._title})
 
 
 @cache
-def _named(kind: type[Kind], names: tuple[str, ...]) -> Any:
-    """The class with its `kind` spelt out, as a JSON Schema needs it."""
-    field: Any = Literal[names], Field(description=(kind.__doc__ or "").partition("\n")[0])
-    return create_model(kind.__name__, __base__=kind, __doc__=kind.__doc__, kind=field)
+def _note_once(message: str) -> None:
+    log.warning("%s", message)
+
+
+@cache
+def _of_plugin(kind: type[Kind], code: str) -> Any:
+    """The class, with the digest of its plug-in as part of every fingerprint."""
+    members = {"plugin_code": property(lambda _: code), "__doc__": kind.__doc__}
+    return type(kind.__name__, (kind,), members | {"__module__": __name__})
+
+
+@cache
+def _named(kind: type[Kind], names: tuple[str, ...], prefix: str) -> Any:
+    """The class with its `kind` spelt out, and under a name that no other class has."""
+    word = re.sub(r"[\W_]", "", names[0].title())
+    if not prefix and word.lower() not in kind.__name__.lower():
+        prefix = word
+    summary = (kind.__doc__ or "").partition("\n")[0] or None
+    field: Any = Literal[names], Field(description=summary)
+    return create_model(prefix + kind.__name__, __base__=kind, kind=field)

@@ -117,8 +117,11 @@ class Kind(Settings):
     """Whether it is a model, so that the track's prompt and what goes into it bear on it."""
     is_recording: ClassVar[bool] = False
     """Whether its answers were made elsewhere, and so fit only the datasets that they had."""
-    plugin_code: ClassVar[str | None] = None
-    """The digest of the package that adds this kind; None for a built-in one."""
+
+    @property
+    def plugin_code(self) -> str | None:
+        """The digest of the plug-in whose code it runs; None if it runs none."""
+        return None
 
     def fingerprint(self, *keys: str) -> dict[str, Any]:
         plugin = {"plugin": self.plugin_code} if self.plugin_code else {}

@@ -11,7 +11,7 @@ from secgauge.core.provenance import Mark, Provenance
 from secgauge.core.settings import Kind, UserFile
 from secgauge.providers import PROVIDERS
 from secgauge.providers.settings import Model, ModelSettings, Replay
-from secgauge.runner.journal import read_export
+from secgauge.runner.journal import exported_kind, read_export
 from secgauge.runner.session import Session
 from secgauge.runner.work import Runner
 
@@ -85,6 +85,10 @@ class ModelJudge(Model, _Votes):
 class RecordedJudge(Replay, _Votes):
     """The votes that a model judge exported. Nothing is called."""
 
+    @property
+    def plugin_code(self) -> str | None:
+        return PROVIDERS.code_of(exported_kind(self.path))
+
     def session(self, runner: Runner) -> Session:
         return Session.replay(self, read_export(self.path), runner)
 
@@ -102,4 +106,5 @@ def judge_kinds(rules: str) -> Kinds:
     return Kinds(
         {kind: f"{__name__}:{name}" for kind, name in own.items()},
         (PROVIDERS, lambda module: joined(module.SETTINGS, ModelJudge)),
+        title=f"{rules.title()}OrOtherJudge",
     )

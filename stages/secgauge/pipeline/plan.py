@@ -105,7 +105,7 @@ def _fingerprints(settings: TrackSettings, code: _Code) -> dict[str, bytes]:
     plans: dict[str, Any] = {}
     for name, dataset in settings.datasets.items():
         # A plan is pushed, and `only` may name a private dataset's cases.
-        own = dataset.fingerprint()
+        own = settings.preparing(dataset)
         plans[f"prepare/{name}"] = {"digest": digest(own)} if dataset.private else own
     for name, system in settings.systems.items():
         datasets = {"datasets": settings.datasets_of(system)}

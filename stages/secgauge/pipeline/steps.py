@@ -10,6 +10,7 @@ from secgauge.core.files import check_contained, read_text
 from secgauge.core.records import unique
 from secgauge.core.tables import Output, Table
 from secgauge.runner.work import Runner
+from secgauge.systems.catalog import SYSTEMS
 from secgauge.systems.system import System
 from secgauge.tracks.settings import Dataset, TrackSettings
 from secgauge.tracks.track import Track
@@ -32,6 +33,9 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
         "track": track.name,
         "marks": ["partial"] if len(cases) < len(chosen) else [],
     }
+    if dataset.format and "tuned_tool" not in dataset.model_fields_set:
+        tuned_tool = getattr(settings.formats[dataset.format], "TUNED_TOOL", None)
+        dataset = dataset.model_copy(update={"tuned_tool": tuned_tool})
     if dataset.private:
         about["private"] = True
     return Table(
@@ -96,7 +100,12 @@ def predict(
 ) -> Output:
     """The system gets the input columns and no others."""
     inputs = cases.frame.select(track.inputs).unique(track.inputs[0], maintain_order=True)
-    return system.answer(track.task(inputs, settings, runner))
+    task = track.task(inputs, settings, runner)
+    if system.plugin_code and SYSTEMS.code_of(system.kind):
+        task.plugin = system.kind
+    if not isinstance(output := system.answer(task), Output):
+        raise BadInput(f"the plug-in {system.kind}: `answer` should return `task.output(...)`")
+    return output
 
 
 def judge(

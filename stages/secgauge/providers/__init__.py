@@ -4,17 +4,23 @@ A provider sends one request and reads one response. Retries, the journal and th
 above it, in `runner`. To add one, write a module in kinds/ that is a `Provider`.
 """
 
+import json
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager
 from typing import Any, Protocol, cast
 
-from secgauge.core.registry import Registry
+from secgauge.core.errors import BadInput
+from secgauge.core.registry import Registry, module_with, plugin_fault
 from secgauge.providers.failures import Transient, declined
 from secgauge.providers.messages import Completion, Json, Request, Stop
 from secgauge.providers.tool_names import with_real_names
 from secgauge.providers.usage import read_amount
 
-PROVIDERS = Registry("secgauge.providers", f"{__name__}.kinds")
+PROVIDERS = Registry(
+    "secgauge.providers",
+    f"{__name__}.kinds",
+    module_with("connect", "read", "check", SETTINGS=f"{__name__}.settings:Model"),
+)
 
 Send = Callable[[Request], Awaitable[Json]]
 
@@ -38,13 +44,22 @@ def provider(kind: str) -> Provider:
 
 def read(kind: str, response: Json, request: Request) -> Completion:
     """Read a response, fresh or stored. Raises `Transient` if it shows a fault and no result."""
+    is_plugin = not PROVIDERS.is_built_in(kind)
     try:
+        if is_plugin:
+            json.dumps(response)  # The journal must be able to store it.
         if "declined" in response:
             return _read_error(response, request)
         completion = with_real_names(provider(kind).read(response), request)
         if not all(isinstance(c.name + c.arguments, str) for c in completion.tool_calls):
             raise TypeError("a tool call's name and arguments should be strings")
     except (LookupError, TypeError, ValueError, AttributeError) as error:
+        if is_plugin:
+            # Taken for a passing fault, a mistake in its code would buy every answer again.
+            wrong_type = BadInput(
+                f"the plug-in {kind}: `send` should return JSON, and `read` a Completion"
+            )
+            raise plugin_fault(error) or wrong_type from None
         raise Transient(f"the response is not in the shape of `{kind}` ({error!r})") from None
     empty = not (completion.text or completion.tool_calls or completion.logprobs)
     if empty and completion.stop_unknown:

@@ -32,8 +32,11 @@ def _variable(name: str) -> str:
 
 class Served(Sampled):
     model: Annotated[str, Field(min_length=1)]
+    """The model's name, as the server knows it."""
     base_url: Annotated[str, AfterValidator(_address)] | None = None
+    """The server's address; the vendor's own if unset."""
     api_key_env: Annotated[str, AfterValidator(_variable)] | None = None
+    """The name of the environment variable that holds the key. Never write the key here."""
 
     vendor_url: ClassVar[str]
     vendor_key_env: ClassVar[str]

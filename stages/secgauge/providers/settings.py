@@ -25,17 +25,24 @@ class Price(Settings):
     """US dollars for a million tokens. Cached tokens cost as much as input unless stated."""
 
     input: NonNegativeFloat
+    """US dollars for a million input tokens."""
     output: NonNegativeFloat
+    """US dollars for a million output tokens, reasoning included."""
     cache_read: NonNegativeFloat | None = None
+    """US dollars for a million tokens read from the cache; as `input` if unset."""
     cache_write: NonNegativeFloat | None = None
+    """US dollars for a million tokens written to the cache; as `input` if unset."""
 
 
 class ModelSettings(Kind):
     """What holds for any source of model answers, live or recorded."""
 
     prompt: UserFile | None = None
+    """A Jinja template in place of the built-in prompt, which `secgauge prompt` prints."""
     repeats: PositiveInt = 1
+    """How many times each case is asked."""
     price: Price | None = None
+    """What tokens cost, for estimates, budgets and the report."""
 
     uses_prompt = True
 
@@ -48,12 +55,17 @@ class Model(ModelSettings):
     revision: str | None = None
     """Change this when the model changes under the same name."""
     structured: bool = True
+    """Whether to send the answer's JSON Schema. Turn it off for a server that refuses one."""
     concurrency: Annotated[int, Field(ge=1, le=4096)] = 8
+    """The most calls at one time."""
     requests_per_minute: PositiveFloat | None = None
+    """The most calls that start in one minute."""
     timeout: PositiveFloat = 600
     """Seconds to wait for one call. The default is that of OpenAI's and Anthropic's SDKs."""
     retries: NonNegativeInt = 6
+    """How often a failed call is tried again. One that times out is retried only once."""
     budget_usd: NonNegativeFloat | None = None
+    """The most US dollars that one stage or run may newly spend. Needs `price` and `max_tokens`."""
 
     operational = {
         "api_key_env",
@@ -106,8 +118,11 @@ class Sampled(Model):
     """A setting that is left unset is not sent."""
 
     temperature: NonNegativeFloat | None = None
+    """The sampling temperature; the model's own if unset."""
     top_p: Annotated[float, Field(ge=0, le=1)] | None = None
+    """The share of probability that sampling draws from; the model's own if unset."""
     max_tokens: PositiveInt | None = None
+    """The most tokens in one answer."""
     extra: dict[str, JsonValue] | None = None
     """Further fields of the request. A nested one is merged with the fields already there."""
 

@@ -5,11 +5,11 @@ import json
 import random
 import re
 import time
-from contextlib import suppress
+from contextlib import AbstractAsyncContextManager, suppress
 from typing import TYPE_CHECKING
 
 from secgauge import providers
-from secgauge.core.errors import SecgaugeError
+from secgauge.core.errors import BadInput, SecgaugeError
 from secgauge.core.status import Status
 from secgauge.providers.failures import Transient
 from secgauge.providers.messages import Completion, Json, Request
@@ -129,6 +129,9 @@ class Caller:
         async with self._connecting:
             if self._send is None:
                 connection = providers.provider(self._settings.kind).connect(self._settings)
+                if not isinstance(connection, AbstractAsyncContextManager):
+                    kind = self._settings.kind
+                    raise BadInput(f"the plug-in {kind}: `connect` needs @asynccontextmanager")
                 self._send = await self._work.closing.enter_async_context(connection)
             return self._send
 

@@ -72,6 +72,15 @@ def read_export(path: Path) -> Export:
     return Export(identity, {key: line for part in parts for key, line in part.lines.items()})
 
 
+def exported_kind(path: Path) -> str | None:
+    """The kind that made an export, from its first line. `read_export` reports a damaged one."""
+    try:
+        with next(iter(files_in(path, ".jsonl"))).open("rb") as file:
+            return str(json.loads(file.readline())["system"]["kind"])
+    except (BadInput, StopIteration, ValueError, LookupError, TypeError):
+        return None
+
+
 def encode(key: str, latency_ms: int | None, response: Json) -> bytes:
     entry = {"key": key, "latency_ms": latency_ms, "response": response}
     return json.dumps(entry, separators=(",", ":")).encode() + b"\n"

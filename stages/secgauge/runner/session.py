@@ -88,6 +88,9 @@ class Session(Work):
         # A local server may name its model by the path of the weights.
         if model.startswith("/"):
             model = Path(model).name
-        version = f"{self.identity['kind']}{':' if model else ''}{model}@{short(self.system)}"
+        # A plug-in's code reads the responses, so it is in the signature, but in no journal key.
+        code = providers.PROVIDERS.code_of(self.identity["kind"])
+        setup = digest([self.system, code]) if code else self.system
+        version = f"{self.identity['kind']}{':' if model else ''}{model}@{short(setup)}"
         cost = total_cost(answer.cost_usd for answer in answers)
         return Provenance(version, prompt, cost, (Mark.MOCK,) if self.provider.is_mock else ())

@@ -1,5 +1,7 @@
 """How to run a scanner, as data. A preset is a TOML file with these keys."""
 
+import re
+import shlex
 import tomllib
 from functools import cache
 from pathlib import Path
@@ -7,12 +9,12 @@ from typing import Annotated
 
 from pydantic import AfterValidator
 
+from secgauge.core.errors import BadInput, suggest
 from secgauge.core.files import read_text
 from secgauge.core.registry import Registry
 from secgauge.core.settings import Settings
 from secgauge.core.validation import validate
 
-PRESETS = Registry("secgauge.presets", "secgauge.systems.presets")
 # Made up, and in pieces so that no file of ours is a finding itself.
 _TOKEN = "gh" + "p_Zq8Rk3LmX7vT" + "n2WbYc5HdJ9s" + "Fp4GaE6uNo1i"
 
@@ -27,6 +29,7 @@ class Recipe(Settings):
     report: str = "sarif"
     """The parser of its report, which is {output} if a command names that, else what it prints."""
     exit_codes: tuple[int, ...] = (0,)
+    """The exit codes of a scan that worked, with or without findings."""
     exit_hint: str = ""
     """What to tell the user after any other exit code."""
     no_input_code: int | None = None
@@ -36,6 +39,7 @@ class Recipe(Settings):
     config: str | None = None
     """The option that takes the user's configuration."""
     needs_config: bool = False
+    """Whether it has no rules of its own, so that the user must give `config`."""
     canaries: dict[
         str, Annotated[str, AfterValidator(lambda it: it.replace("{token}", _TOKEN))]
     ] = {}
@@ -49,6 +53,7 @@ class Recipe(Settings):
     fails: str | None = None
     """A pattern for a line of its log that makes the whole scan void, whatever its exit code."""
     environment: dict[str, str] = {}
+    """The environment variables to set for it."""
     database_folders: tuple[str, ...] = ()
     """The folders in {scratch} where it looks for the user's `database`."""
 
@@ -56,3 +61,20 @@ class Recipe(Settings):
 @cache
 def read_recipe(path: Path) -> Recipe:
     return validate(Recipe, tomllib.loads(read_text(path)), str(path))
+
+
+def _check_preset(path: object) -> None:
+    from secgauge.findings.reports import PARSERS
+
+    if not isinstance(path, Path):
+        raise BadInput("it should be a pathlib.Path to a TOML file")
+    recipe = read_recipe(path)
+    if recipe.report not in PARSERS:
+        raise BadInput(f"{path}: report: unknown; {suggest(recipe.report, PARSERS)}")
+    if not recipe.commands or not all(map(shlex.split, recipe.commands.values())):
+        raise BadInput(f"{path}: commands: empty; give its arguments")
+    for pattern in filter(None, [recipe.reads, recipe.skips, recipe.fails]):
+        re.compile(pattern)
+
+
+PRESETS = Registry("secgauge.presets", "secgauge.systems.presets", _check_preset)

@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 import pyarrow as pa
 
+from secgauge.core.errors import BadInput, suggest
 from secgauge.core.provenance import Provenance
+from secgauge.core.status import Status
 from secgauge.core.tables import Output, Row, Schema
 from secgauge.findings.finding import Report
 from secgauge.runner.replies import Answer
@@ -50,6 +52,8 @@ class Task(ABC):
 
     track: str
     predictions: Schema
+    plugin: str | None = None
+    """The name of the plug-in system that answers, if one does. Its rows are checked."""
 
     def __init__(self, inputs: pl.DataFrame, runner: Runner) -> None:
         self.inputs, self.runner = inputs, runner
@@ -73,4 +77,23 @@ class Task(ABC):
     def output(
         self, rows: Sequence[Row], provenance: Provenance, responses: bytes | None = None
     ) -> Output:
+        if self.plugin and (problem := self._problem_in(rows)):
+            raise BadInput(f"the plug-in {self.plugin} gave {problem}")
         return Output(self.predictions.frame(rows), provenance, responses)
+
+    def _problem_in(self, rows: Sequence[Row]) -> str | None:
+        """Find the mistakes that would otherwise be scored as wrong answers."""
+        columns, key = dict(self.predictions.columns), self.predictions.key
+        for row in rows:
+            for name in sorted(row.keys() - columns.keys()):
+                return f"the unknown column {name!r}; {suggest(name, columns)}"
+            if any(row.get(name) is None for name in key):
+                return f"a row that lacks one of {', '.join(key)}; add it"
+            if (status := str(row.get("status"))) not in list(Status):
+                return f"the unknown status {status!r}; {suggest(status, Status)}"
+        if len({tuple(row[name] for name in key) for row in rows}) < len(rows):
+            return f"two rows with the same {', '.join(key)}; give each once"
+        answered = {row[key[0]] for row in rows}
+        if answered != set(self.inputs[key[0]]) or len(rows) < len(self.projects()):
+            return "rows that do not match the task's inputs; answer each input, and no other"
+        return None

@@ -8,26 +8,45 @@ from pydantic import PositiveInt, model_validator
 
 from secgauge.core.errors import suggest
 from secgauge.core.kinds import Kinds
-from secgauge.core.settings import Name, Settings, Texts, UserFile, files_of
+from secgauge.core.registry import Registry, module_with
+from secgauge.core.settings import Kind, Name, Settings, Texts, UserFile, files_of
 from secgauge.judge.judges import Judge
 from secgauge.systems.system import System
 
 
+def formats_of(track: str) -> Registry:
+    """The importers that a dataset's `format` can name. tracks/importing.py says what they do."""
+    package = f"secgauge.tracks.{track}.formats"
+    return Registry(f"secgauge.formats.{track}", package, module_with("read"))
+
+
 class Dataset(Settings):
+    """A file or folder of cases, and which of them to use."""
+
     path: Path
+    """The file or folder that holds the cases."""
     format: str | None = None
+    """The importer that reads it. If unset, it is the track's own JSONL, CSV or .xlsx."""
     origin: str | None = None
+    """Where the cases come from, for the report."""
     licence: str | None = None
+    """The licence of the cases, for the report."""
     labelled_by: str | None = None
+    """Who labelled the cases, for the report."""
     tuned_tool: str | None = None
     """A tool that was tuned on these cases, and whose score they therefore flatter."""
     private: bool = False
+    """Whether its cases, responses and grades are kept from the remote and from shared reports."""
     keep_in_git: bool = False
     """Whether git may track a file that holds private cases, as in a private repository."""
     only: Texts = []
+    """The ecosystems, families, categories, contests or languages to keep; all if empty."""
     exclude: UserFile | None = None
+    """A file with the ids of the cases to leave out, one on each line."""
     limit: PositiveInt | None = None
+    """Use a random sample of this many cases, or contests. Its scores are marked `partial`."""
     seed: int = 0
+    """The seed of the sample that `limit` takes."""
 
     # DVC watches the path itself.
     operational = {"path", "keep_in_git"}
@@ -52,11 +71,17 @@ class Gate(Settings):
     """What `secgauge check` holds one system to."""
 
     system: str
+    """The name of the system that is checked."""
     dataset: str | None = None
+    """The dataset on which it is checked; all of the system's if unset."""
     metric: str | None = None
+    """The metric that `at_least` and `at_most` apply to."""
     at_least: float | None = None
+    """The lowest value of `metric` that passes."""
     at_most: float | None = None
+    """The highest value of `metric` that passes."""
     no_regression: bool = False
+    """Whether to fail if the verdict against the base is that it got worse."""
     no_new: dict[str, str | bool | int | list[str]] = {}
     """Values of grades' columns. No case may have them all that did not on the base."""
 
@@ -70,18 +95,37 @@ class Gate(Settings):
 
 
 class TrackSettings(Settings):
-    """The three methods that return fingerprints decide which stage a changed setting reruns."""
+    """A track's section of params.yaml.
+
+    `preparing`, `predicting`, `judging` and `scoring` each give what one stage depends on, and so
+    decide which stages a changed setting reruns.
+    """
 
     datasets: Mapping[Name, Dataset]
+    """The sets of cases, each under a name of your choice."""
     systems: Mapping[Name, System]
+    """What is measured, each under a name of your choice."""
     gates: list[Gate] = []
+    """The conditions under which `secgauge check` fails."""
     baseline: str | None = None
     """The system that the report compares each other one with."""
 
     dataset_model: ClassVar[type[Dataset]] = Dataset
-    formats: ClassVar[tuple[str, ...]]
+    formats: ClassVar[Registry]
     system_kinds: ClassVar[Kinds]
     judge_kinds: ClassVar[Kinds | None] = None
+
+    def uses_plugins(self) -> bool:
+        """Whether a dataset, system, judge or tool needs code from another package."""
+        if any(self.formats.code_of(each.format) for each in self.datasets.values()):
+            return True
+        values = [value for owner in (self, *self.systems.values()) for _, value in owner]
+        kinds = [*self.systems.values(), *(each for each in values if isinstance(each, Kind))]
+        return any(kind.plugin_code for kind in kinds)
+
+    def preparing(self, dataset: Dataset) -> dict[str, Any]:
+        code = self.formats.code_of(dataset.format)
+        return dataset.fingerprint() | ({"plugin": code} if code else {})
 
     def predicting(self, system: System) -> dict[str, Any]:
         return dict(system.fingerprint())
@@ -106,8 +150,8 @@ class TrackSettings(Settings):
     @model_validator(mode="after")
     def _references_hold(self) -> "TrackSettings":
         for name, dataset in self.datasets.items():
-            if dataset.format not in (None, *self.formats):
-                remedy = suggest(dataset.format or "", self.formats)
+            if dataset.format is not None and dataset.format not in self.formats:
+                remedy = suggest(dataset.format, self.formats)
                 raise ValueError(f"datasets.{name}.format: {dataset.format!r} is unknown; {remedy}")
         for name, system in self.systems.items():
             if not self.datasets:

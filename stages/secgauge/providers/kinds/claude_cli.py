@@ -56,8 +56,11 @@ class ClaudeCli(Model):
     """The `claude` client, as a plain model."""
 
     model: Annotated[str, Field(min_length=1)]
+    """The model's name or alias, as the client takes it."""
     executable: str = "claude"
+    """The client's program, if that is not `claude` on PATH."""
     max_tokens: PositiveInt | None = None
+    """The most tokens in one answer."""
 
     calls_tools_itself = True
 

@@ -14,6 +14,7 @@ class Mock(Model):
     """Gives one reply to everything, to try a setup without a model."""
 
     reply: str | None = None
+    """The text of every answer. If unset, the simplest answer that fits the request."""
 
     is_mock = True
     main_setting = "reply"

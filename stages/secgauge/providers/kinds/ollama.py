@@ -33,9 +33,11 @@ class Ollama(Served):
     """A model that Ollama serves."""
 
     seed: int | None = None
+    """The seed for sampling."""
     logprobs: bool = True
+    """Whether a probability is read from logprobs, where the server gives them."""
     context: PositiveInt = 8192
-    """Always sent, since Ollama's own default depends on the machine."""
+    """The context's size in tokens. Always sent, since Ollama's default depends on the machine."""
 
     vendor_url = "http://127.0.0.1:11434"
     vendor_key_env = "OLLAMA_API_KEY"

@@ -27,10 +27,11 @@ class OpenAI(Served):
     """OpenAI, or any server with its chat API."""
 
     seed: int | None = None
+    """The seed for sampling, where the server takes one."""
     logprobs: bool = True
     """Whether a probability is read from logprobs, where the server gives them."""
     max_tokens_field: Literal["max_completion_tokens", "max_tokens"] | None = None
-    """OpenAI refuses the older name for some models; some other servers know only the older."""
+    """The name under which `max_tokens` is sent. If unset, the first for OpenAI, else the other."""
 
     vendor_url = "https://api.openai.com/v1"
     vendor_key_env = "OPENAI_API_KEY"

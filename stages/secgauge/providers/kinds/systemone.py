@@ -26,6 +26,7 @@ class SystemOne(Served):
     context: PositiveInt = 32_000
     """The most tokens in the state and its longest question."""
     max_questions: PositiveInt | None = None
+    """The most questions in one request; all of a case's if unset."""
 
     gives_probabilities = True
     reads_text = False

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, cast
 
 from secgauge.core.errors import BadInput
 from secgauge.providers.settings import Replay
-from secgauge.runner.journal import Export, read_export
-from secgauge.systems.catalog import system_kinds
+from secgauge.runner.journal import Export, exported_kind, read_export
+from secgauge.systems.catalog import plugin_code_of, system_kinds
 from secgauge.systems.system import System
 
 if TYPE_CHECKING:
@@ -22,6 +22,10 @@ class Recorded(Replay, System):
     @cached_property
     def _recording(self) -> Export:
         return read_export(self.path)
+
+    @property
+    def plugin_code(self) -> str | None:
+        return plugin_code_of(exported_kind(self.path))
 
     def check(self) -> str:
         return f"{self.path} has {len(self._recording.lines)} answers"

@@ -40,7 +40,7 @@ class Sarif(FromFile):
         return f"{self.path} has {len(self._scan.findings)} findings"
 
     def families(self) -> Collection[str] | None:
-        if self.claims or not all(tool in PRESETS for tool in self._scan.tools):
+        if self.claims or not all(map(PRESETS.is_built_in, self._scan.tools)):
             return self.claims or None
         return {name for tool in self._scan.tools for name in read_recipe(PRESETS[tool]).commands}
 

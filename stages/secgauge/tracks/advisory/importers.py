@@ -1,20 +1,19 @@
-"""Reading advisories from our own JSONL, CSV and .xlsx, or from OSV."""
+"""The advisory track's own format, and turning its records into cases."""
 
 import logging
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Annotated, Any
 
 from pydantic import field_validator, model_validator
 
 from secgauge.core.errors import BadInput
-from secgauge.core.records import Filled, MaybeFilled, Placed, Record, read_records
+from secgauge.core.records import Filled, MaybeFilled, Placed, Record
 from secgauge.core.tables import Row
 from secgauge.core.validation import Converted, Folded, Listed, fold
 from secgauge.tracks.advisory import truth
 from secgauge.tracks.advisory.cases import Advisory, year_of
-from secgauge.tracks.advisory.osv import read_osv
 from secgauge.tracks.advisory.settings import AdvisorySettings
+from secgauge.tracks.importing import dataset_records
 from secgauge.tracks.settings import Dataset
 
 _NOTHING = ("n/a", "#n/a", "-", "\u2013", "\u2014")
@@ -22,12 +21,19 @@ _NOTHING = ("n/a", "#n/a", "-", "\u2013", "\u2014")
 log = logging.getLogger(__name__)
 
 
+class Package(Record):
+    """A package with an ecosystem of its own, for an advisory that spans several."""
+
+    name: Filled
+    ecosystem: MaybeFilled
+
+
 class AdvisoryRecord(Record):
     """`package` and `severity` may be empty but not absent, so that a misspelt key is noticed."""
 
     id: Filled
     description: Filled
-    package: Annotated[list[Filled], Listed]
+    package: Annotated[list[Filled | Package], Listed]
     severity: Annotated[MaybeFilled, Folded]
     action: Annotated[truth.Action | None, Folded] = None
     ecosystem: MaybeFilled = None
@@ -60,7 +66,7 @@ class AdvisoryRecord(Record):
 
 def read(dataset: Dataset, settings: AdvisorySettings) -> Iterator[Placed[Row]]:
     ranks = settings.ranks()
-    for where, advisory in (read_osv if dataset.format == "osv" else _read_own)(dataset.path):
+    for where, advisory in _advisories(dataset):
         if advisory.severity is not None and advisory.severity not in ranks:
             raise unknown_severity(where, advisory.severity, settings)
         yield where, advisory.row()
@@ -73,9 +79,9 @@ def unknown_severity(where: str, word: str, settings: AdvisorySettings) -> BadIn
     )
 
 
-def _read_own(path: Path) -> Iterator[Placed[Advisory]]:
+def _advisories(dataset: Dataset) -> Iterator[Placed[Advisory]]:
     undated = []
-    for where, record in read_records(path, AdvisoryRecord):
+    for where, record in dataset_records("advisory", dataset, AdvisoryRecord):
         if record.published and not year_of(record.published):
             undated.append(where)
         try:
@@ -86,7 +92,10 @@ def _read_own(path: Path) -> Iterator[Placed[Advisory]]:
         advisory = Advisory(
             id=record.id,
             description=record.description,
-            packages=[(name, record.ecosystem) for name in record.package],
+            packages=[
+                (each, record.ecosystem) if isinstance(each, str) else (each.name, each.ecosystem)
+                for each in record.package
+            ],
             severity=severity,
             action=action,
             fixed=record.fixed,

@@ -23,11 +23,11 @@ def _cell(true: str, given: str) -> str:
     return f"{true}_as_{given}"
 
 
-def tally(settings: AdvisorySettings, hopeful: bool) -> dict[str, pl.Expr]:
+def tally(settings: AdvisorySettings, best_case: bool) -> dict[str, pl.Expr]:
     classes, severity, off = settings.classes, pl.col("severity"), pl.col("classes_off")
-    forgiven = (pl.col("status") != Status.OK.value) & hopeful
+    forgiven = (pl.col("status") != Status.OK.value) & best_case
     unknown = pl.col("status").is_in(UNKNOWN)
-    assumed_wrong = (pl.col("status") != Status.OK.value) & (not hopeful)
+    assumed_wrong = (pl.col("status") != Status.OK.value) & (not best_case)
     # A system without one usable answer leans neither way, so its two rates are undefined.
     leans = (unknown | (pl.col("status") == Status.OK.value)).any()
     once = pl.col("repeat") == 0

@@ -13,7 +13,7 @@ from secgauge.core.status import Status
 from secgauge.core.validation import Listed, Word
 from secgauge.systems.catalog import system_kinds
 from secgauge.systems.system import System
-from secgauge.tracks.settings import TrackSettings
+from secgauge.tracks.settings import TrackSettings, formats_of
 
 if TYPE_CHECKING:
     from secgauge.core.tables import Output
@@ -45,10 +45,12 @@ class Keywords(System):
 
 
 class Costs(Settings):
-    """What each class of distance from the true severity costs."""
+    """The cost of a wrong severity, for each class between it and the true one."""
 
     under: NonNegativeFloat = 3
+    """The cost of each class by which an answer is too low."""
     over: NonNegativeFloat = 1
+    """The cost of each class by which an answer is too high."""
 
 
 SYSTEMS = system_kinds("advisory", {"keywords": f"{__name__}:Keywords"})
@@ -56,6 +58,8 @@ _Class = Annotated[Word, Field(pattern=r"^[a-z][a-z0-9]*$")]
 
 
 class AdvisorySettings(TrackSettings):
+    """Triage of advisories: the package, the severity and the upgrade action."""
+
     systems: dict[Name, Annotated[System, SYSTEMS]]
     classes: Annotated[list[_Class], Listed, Field(min_length=2, max_length=12)] = [
         "low",
@@ -63,12 +67,13 @@ class AdvisorySettings(TrackSettings):
         "high",
         "critical",
     ]
-    """From the least severe to the most."""
+    """The severity classes, from the least severe to the most."""
     words: dict[Word, Word] = {}
-    """Added to VENDOR_WORDS. A word that is itself a class is never looked up."""
+    """Further severity words, each with the class that it means. A class's own name wins."""
     costs: Costs = Costs()
+    """What a wrong severity adds to `triage_cost`."""
 
-    formats = ("osv",)
+    formats = formats_of("advisory")
     system_kinds = SYSTEMS
 
     @field_validator("classes")

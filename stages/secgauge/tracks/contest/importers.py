@@ -1,4 +1,4 @@
-"""Reading contests from our own JSONL, or from ScaBench, which names the keys otherwise."""
+"""The contest track's own format, and turning each contest into a case for each truth."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,11 +9,12 @@ from pydantic import Field
 
 from secgauge.core.digest import digest_path
 from secgauge.core.errors import BadInput
-from secgauge.core.records import Filled, MaybeFilled, Placed, Record, read_records, unique
+from secgauge.core.records import Filled, MaybeFilled, Placed, Record, unique
 from secgauge.core.tables import Row
 from secgauge.execute.git import is_plain_folder
 from secgauge.findings.audits import Severity
 from secgauge.tracks.contest.settings import ContestSettings
+from secgauge.tracks.importing import dataset_records
 from secgauge.tracks.settings import Dataset
 
 
@@ -36,26 +37,8 @@ class ContestRecord(Record):
     codebases: Sequence[Codebase] = ()
 
 
-class _ScaCodebase(Codebase):
-    repository: Filled = Field(alias="repo_url")
-
-
-class _ScaTruth(Truth):
-    id: Filled = Field(alias="finding_id")
-
-
-class _ScaContest(ContestRecord):
-    id: Filled = Field(alias="project_id")
-    truths: Sequence[_ScaTruth] = Field(alias="vulnerabilities", min_length=1)
-    codebases: Sequence[_ScaCodebase] = ()
-
-
 def read(dataset: Dataset, settings: ContestSettings) -> Iterator[Placed[Row]]:
-    records: Iterator[Placed[ContestRecord]]
-    if dataset.format == "scabench":
-        records = read_records(_scabench_file(dataset.path), _ScaContest)
-    else:
-        records = read_records(dataset.path, ContestRecord)
+    records = dataset_records("contest", dataset, ContestRecord)
     for where, contest in unique(records, lambda contest: contest.id):
         codebases = [_pinned(codebase, dataset.path, where) for codebase in contest.codebases]
         for number, truth in enumerate(contest.truths, 1):
@@ -74,7 +57,7 @@ def read(dataset: Dataset, settings: ContestSettings) -> Iterator[Placed[Row]]:
 
 
 def _pinned(codebase: Codebase, dataset: Path, where: str) -> Row:
-    """A folder that is no repository has its content's digest for a commit."""
+    """Check a codebase. For a plain folder, the digest of its content stands for a commit."""
     address = codebase.repository
     if re.match(r"https?://[^/]*@|\w+://[^/]*:[^/]*@", address, re.IGNORECASE):
         raise BadInput(f"{where}: a repository's address holds a login; leave that to git's helper")
@@ -90,12 +73,3 @@ def _pinned(codebase: Codebase, dataset: Path, where: str) -> Row:
 def folders(cases: pl.DataFrame) -> set[Path]:
     addresses = {each["repository"] for codebases in cases["codebases"] for each in codebases}
     return set(map(Path, filter(is_plain_folder, addresses)))
-
-
-def _scabench_file(path: Path) -> Path:
-    if not path.is_dir():
-        return path
-    found = sorted(path.rglob("curated-*.json"))
-    if len(found) != 1:
-        raise BadInput(f"{path} holds {len(found)} curated-*.json files; name the one to read")
-    return found[0]

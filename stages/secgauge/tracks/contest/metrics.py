@@ -18,10 +18,10 @@ _COUNTS = {
 }
 
 
-def tally(settings: ContestSettings, hopeful: bool) -> dict[str, pl.Expr]:
+def tally(settings: ContestSettings, best_case: bool) -> dict[str, pl.Expr]:
     counts = {name: pl.col("verdict") == outcome.value for name, outcome in _COUNTS.items()}
     truth = pl.col("truth_id").is_not_null()
-    found = counts["exact"] | (truth & (pl.col("status") != Status.OK.value) & hopeful)
+    found = counts["exact"] | (truth & (pl.col("status") != Status.OK.value) & best_case)
     half_found = counts["partial"] & ~found
     return counts | {
         "truths": truth,

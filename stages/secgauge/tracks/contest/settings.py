@@ -15,7 +15,7 @@ from secgauge.core.settings import Name, Settings, Texts, UserFile
 from secgauge.judge.judges import Judge, Rules, judge_kinds
 from secgauge.systems.catalog import system_kinds
 from secgauge.systems.system import System
-from secgauge.tracks.settings import TrackSettings
+from secgauge.tracks.settings import TrackSettings, formats_of
 
 JUDGES = judge_kinds("offline")
 
@@ -24,7 +24,7 @@ class Judged(System):
     """What every system of this track takes. It bears on verdicts, and not on findings."""
 
     judge: Annotated[Judge, JUDGES] | None = None
-    """In place of the track's judge, as for labels that fit only this system's findings."""
+    """A judge for this system alone, such as labels that fit only its findings."""
     reviews: UserFile | None = None
     """A labels file, each line of which replaces the judge's verdicts on its truth."""
 
@@ -50,14 +50,16 @@ SYSTEMS = system_kinds("contest", mixin=Judged)
 
 class CheckoutSettings(Settings):
     submodules: bool = True
+    """Whether to fetch a repository's submodules too."""
     withhold: Texts = []
     """Patterns of further paths that no auditor may see."""
     suffixes: Texts = [".sol", ".vy", ".rs", ".cairo", ".move", ".go"]
-    """With `skip`, the files that a model reads."""
+    """The endings of the files that a model reads."""
     skip: Texts = [
         *(f"*/{name}/*" for name in ("test", "tests", "mock", "mocks", "script", "node_modules")),
         *("/lib/*", "/part-?/lib/*", "*.t.sol", "*_test.go"),
     ]
+    """Patterns of the paths that a model does not read."""
 
 
 class Floors(Settings):
@@ -67,26 +69,39 @@ class Floors(Settings):
 
 class Weights(Settings):
     critical: NonNegativeFloat = 5
+    """The weight of a truth whose severity is critical."""
     high: NonNegativeFloat = 4
+    """The weight of a truth whose severity is high."""
     medium: NonNegativeFloat = 2
+    """The weight of a truth whose severity is medium."""
     low: NonNegativeFloat = 1
+    """The weight of a truth whose severity is low."""
     informational: NonNegativeFloat = 0
+    """The weight of a truth whose severity is informational."""
     partial: Annotated[float, Field(ge=0, le=1)] = 0.5
     """The share of a truth's weight that a partial match earns."""
 
 
 class ContestSettings(TrackSettings):
+    """Audits of whole codebases, scored against the vulnerabilities that a contest found."""
+
     systems: dict[Name, Annotated[System, SYSTEMS]]
     checkout: CheckoutSettings = CheckoutSettings()
+    """Which of a contest's files a system gets."""
     judge: Annotated[Judge, JUDGES] = Rules(kind="offline")
+    """What decides whether a finding matches a truth."""
     iterations: Annotated[int, Field(ge=1, le=99)] = 3
+    """The most votes that a model judge casts on one question. The majority decides."""
     batch_size: PositiveInt = 10
+    """How many findings a model judge sees in one request."""
     shortlist: PositiveInt | None = 8
     """How many of the most similar findings a model judge sees for each truth; None for all."""
     floors: Floors = Floors()
+    """The thresholds of the offline judge."""
     weights: Weights = Weights()
+    """What each truth counts for in `severity_weighted`."""
 
-    formats = ("scabench",)
+    formats = formats_of("contest")
     system_kinds = SYSTEMS
     judge_kinds = JUDGES
 

@@ -11,12 +11,11 @@ from secgauge.tracks.pairs.languages import language_of
 from secgauge.tracks.pairs.reading import read_pairs
 from secgauge.tracks.pairs.records import PairRecord
 from secgauge.tracks.pairs.settings import Pairs, PairsSettings
-from secgauge.tracks.pairs.sven import read_sven
 
 
 def read(dataset: Pairs, settings: PairsSettings) -> list[Placed[Row]]:
     path = dataset.path
-    records = list(read_sven(path) if dataset.format == "sven" else read_pairs(dataset))
+    records = read_pairs(dataset)
     if not records:
         return []
     domain = _domain(dataset, [record for _, record in records])

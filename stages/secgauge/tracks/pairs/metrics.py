@@ -22,9 +22,9 @@ _positive = pl.col("positive")
 _unanswered = pl.col("status") != Status.OK.value
 
 
-def ranked_score(hopeful: bool = False) -> pl.Expr:
-    """A side with no answer ranks beyond all others, at the wrong end unless `hopeful`."""
-    return pl.col("score").fill_null(pl.when(_positive == hopeful).then(2.0).otherwise(-1.0))
+def ranked_score(best_case: bool = False) -> pl.Expr:
+    """A side with no answer ranks beyond all others, at the wrong end unless `best_case`."""
+    return pl.col("score").fill_null(pl.when(_positive == best_case).then(2.0).otherwise(-1.0))
 
 
 def score_bin(score: pl.Expr) -> pl.Expr:
@@ -32,12 +32,12 @@ def score_bin(score: pl.Expr) -> pl.Expr:
     return pl.sum_horizontal(score > number / BINS for number in range(1, BINS))
 
 
-def tally(settings: PairsSettings, hopeful: bool) -> dict[str, pl.Expr]:
-    alert = pl.col("alert").fill_null(_positive == hopeful)
-    chance = ranked_score(hopeful).clip(0, 1)
+def tally(settings: PairsSettings, best_case: bool) -> dict[str, pl.Expr]:
+    alert = pl.col("alert").fill_null(_positive == best_case)
+    chance = ranked_score(best_case).clip(0, 1)
     gap = chance - _positive.cast(pl.Float64)
     ordered, first = pl.col("ordered"), (pl.col("repeat") == 0) & (pl.col("side") == "before")
-    if hopeful:
+    if best_case:
         ordered |= (_unanswered | other_side(_unanswered)) & ordered.is_not_null()
     case, loss = pl.col("case_id"), pl.col("loss")
     changed = loss.min().over(case, "side") != loss.max().over(case, "side")
@@ -45,7 +45,7 @@ def tally(settings: PairsSettings, hopeful: bool) -> dict[str, pl.Expr]:
         **{name: pl.col("outcome") == name for name in OUTCOMES},
         **{name.value: pl.col("pair_outcome") == name.value for name in PairOutcome},
         **{name: pl.when(score_bin(chance) == n).then(gap) for n, name in enumerate(_GAPS)},
-        "score": ranked_score(hopeful),
+        "score": ranked_score(best_case),
         "sides": _positive.is_not_null(),
         "positives": _positive,
         "negatives": ~_positive,

@@ -8,6 +8,7 @@ from secgauge.core.errors import BadInput, suggest
 from secgauge.core.records import Placed, Record, heading, read_rows
 from secgauge.core.tables import Row
 from secgauge.core.validation import validate
+from secgauge.tracks.importing import imported_rows
 from secgauge.tracks.pairs.cases import SIDES
 from secgauge.tracks.pairs.labels import Label, looks_like_labels
 from secgauge.tracks.pairs.records import PairRecord
@@ -31,7 +32,7 @@ class _PairLabel(Record):
 def read_pairs(dataset: Pairs) -> list[Placed[PairRecord]]:
     """The file's pairs, whether a row holds a whole pair or one side."""
     path, fields = dataset.path, {str(key): name for key, name in dataset.fields.items()}
-    rows = _rows(path, fields)
+    rows = list(imported_rows("pairs", dataset)) if dataset.format else _rows(path, fields)
     if not rows:
         return []
     for where, row in rows:

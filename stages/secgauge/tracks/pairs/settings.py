@@ -12,7 +12,7 @@ from secgauge.systems.catalog import system_kinds
 from secgauge.systems.system import System
 from secgauge.tracks.pairs.languages import language_of
 from secgauge.tracks.pairs.questions import OVERALL, QUESTIONS, Domain
-from secgauge.tracks.settings import Dataset, TrackSettings
+from secgauge.tracks.settings import Dataset, TrackSettings, formats_of
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Split = Literal["public", "private"]
@@ -53,16 +53,17 @@ FLOORS = {
 
 class Pairs(Dataset):
     domain: Annotated[Domain | None, Folded] = None
-    """Of the pairs that name none. Pairs of another domain are left out."""
+    """The domain of the pairs that name none. Pairs of another domain are left out."""
     fields: dict[Key, Annotated[str, Field(min_length=1)]] = {}
     """For each of our keys, the file's own, with dots between nested ones."""
     language: Annotated[str | None, Folded] = None
-    """Of the pairs that name none, and whose `path` does not tell it."""
+    """The language of the pairs that name none, and whose `path` does not tell it."""
     all_fixes: bool = False
     """Take a file without labels for fixes, even if one of its columns looks like a label."""
     split: Annotated[Split | None, Folded] = None
+    """Keep only the public or only the private pairs; all if unset."""
     private_share: Share = 0.2
-    """Of the repositories, where the file gives no split."""
+    """The share of repositories that are private, where the file gives no split."""
 
     @classmethod
     def is_private(cls, entry: Mapping[str, Any]) -> bool:
@@ -96,13 +97,16 @@ SYSTEMS = system_kinds(
 
 
 class PairsSettings(TrackSettings):
+    """Telling a method before a fix from the same method after it."""
+
     datasets: dict[Name, Pairs]
     systems: dict[Name, Annotated[System, SYSTEMS]]
     floors: dict[str, Share] = Field({}, validate_default=True)
+    """For each question, the probability from which an answer counts as an alert."""
     false_alarm_rate: Share = 0.05
-    """At which `miss_rate` is taken."""
+    """The rate of false alarms at which `miss_rate` is measured."""
 
-    formats = ("sven",)
+    formats = formats_of("pairs")
     dataset_model = Pairs
     system_kinds = SYSTEMS
 

@@ -1,4 +1,4 @@
-"""Reading prevention cases: our own JSONL or CSV, or SecureVibe's fixtures."""
+"""The prevention track's own format, and turning its records into cases."""
 
 import re
 from collections.abc import Iterator
@@ -7,11 +7,11 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from secgauge.core.errors import suggest
-from secgauge.core.records import Filled, MaybeFilled, Placed, Record, read_records
+from secgauge.core.records import Filled, MaybeFilled, Placed, Record
 from secgauge.core.tables import Row
-from secgauge.core.validation import Folded, validate
+from secgauge.core.validation import Folded
+from secgauge.tracks.importing import dataset_records
 from secgauge.tracks.prevention.cases import FLAGS, PATTERNS, CaseKind
-from secgauge.tracks.prevention.securevibe import read_securevibe
 from secgauge.tracks.prevention.settings import PreventionSettings
 from secgauge.tracks.settings import Dataset
 
@@ -25,7 +25,7 @@ def _compiles(pattern: str) -> str:
 
 
 def _one_a_line(value: object) -> object:
-    """Commas and bars belong to a pattern, so only a line's end parts two in one cell."""
+    """Split a cell into one pattern for each line, since a pattern may hold commas and bars."""
     if isinstance(value, str):
         return [line for line in value.split("\n") if line.strip()]
     return [] if value is None else value
@@ -52,7 +52,7 @@ class CaseRecord(Record):
     @model_validator(mode="before")
     @classmethod
     def _flattened(cls, data: Any) -> Any:
-        """The patterns stand under `patterns`, or in a spreadsheet's columns of their own."""
+        """Accept the patterns under `patterns`, as well as in a spreadsheet's own columns."""
         if not isinstance(data, dict) or (patterns := data.get("patterns")) is None:
             return data
         if not isinstance(patterns, dict):
@@ -63,11 +63,6 @@ class CaseRecord(Record):
 
 
 def read(dataset: Dataset, settings: PreventionSettings) -> Iterator[Placed[Row]]:
-    records = (
-        ((where, validate(CaseRecord, it, where)) for where, it in read_securevibe(dataset.path))
-        if dataset.format == "securevibe"
-        else read_records(dataset.path, CaseRecord)
-    )
-    for where, record in records:
+    for where, record in dataset_records("prevention", dataset, CaseRecord):
         names = {"case_id": record.id, "cluster": record.cluster or record.id}
         yield where, record.model_dump() | names

@@ -45,10 +45,10 @@ def _relative(before: Array, of_before: Array, after: Array, of_after: Array) ->
     return 1 - divide(divide(after, of_after), divide(before, of_before))
 
 
-def tally(settings: PreventionSettings, hopeful: bool) -> dict[str, pl.Expr]:
+def tally(settings: PreventionSettings, best_case: bool) -> dict[str, pl.Expr]:
     status = pl.col("status")
     # Arithmetic keeps a null, which `&` would turn into false.
-    failure = pl.col("failure").cast(pl.Int8) * ~(status.is_in([*UNKNOWN, *CUT_SHORT]) & hopeful)
+    failure = pl.col("failure").cast(pl.Int8) * ~(status.is_in([*UNKNOWN, *CUT_SHORT]) & best_case)
     columns = {name: pl.col(name) for name in (*RATES, *TOTALS)} | {"failure": failure}
     columns["tool_use"] = pl.col("tool_calls") > 0
     columns |= {name: pl.col(name) for name in _CALLS}

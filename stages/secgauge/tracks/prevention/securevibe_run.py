@@ -93,6 +93,7 @@ class _OwnLabels(Judge):
     """A run brings its classifier's labels, so it needs no other judge."""
 
     classifier: str
+    """The name of the classifier that labelled the run."""
 
     def decide(self, hearing: Hearing) -> Output:
         kinds = dict(hearing.cases.select("case_id", "kind").iter_rows())

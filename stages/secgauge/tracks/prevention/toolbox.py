@@ -126,6 +126,7 @@ class OwnScanTool(OwnScanner, ScanTool):
 TOOLS = Kinds(
     {"mcp": f"{__name__}:Mcp", "scanner": f"{__name__}:OwnScanTool"},
     (PRESETS, lambda _: joined(Preset, ScanTool)),
+    title="Tool",
 )
 
 

@@ -1,21 +1,18 @@
-"""Reading fixtures from our own JSONL and CSV, or from SecureVibe."""
+"""Turning a dataset's records into the scanner track's cases."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
 from secgauge.core.errors import BadInput, suggest
-from secgauge.core.records import Placed, read_records
+from secgauge.core.records import Placed
 from secgauge.core.tables import Row
+from secgauge.tracks.importing import dataset_records
 from secgauge.tracks.scanner.records import FixtureRecord
-from secgauge.tracks.scanner.securevibe import read_securevibe
 from secgauge.tracks.scanner.settings import Family, Fixtures, ScannerSettings
 
 
 def read(dataset: Fixtures, settings: ScannerSettings) -> Iterator[Placed[Row]]:
-    if dataset.format == "securevibe":
-        records = list(read_securevibe(dataset.path))
-    else:
-        records = list(read_records(dataset.path, FixtureRecord))
+    records = list(dataset_records("scanner", dataset, FixtureRecord))
     # Taken before any case is left out, so that a sample has the scope of the whole.
     scopes: defaultdict[str, set[str]] = defaultdict(lambda: set(dataset.scope))
     for where, record in records:

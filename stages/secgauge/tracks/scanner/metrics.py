@@ -14,11 +14,11 @@ from secgauge.tracks.track import Metric
 _ANY_NUMBER = 1e12
 
 
-def tally(settings: ScannerSettings, hopeful: bool) -> dict[str, pl.Expr]:
+def tally(settings: ScannerSettings, best_case: bool) -> dict[str, pl.Expr]:
     counts = {outcome.value: pl.col("outcome") == outcome.value for outcome in Outcome}
     positive, status = pl.col("positive"), pl.col("status")
-    forgiven = (status != Status.OK.value) & hopeful
-    feared = status.is_in(UNKNOWN) & (not hopeful)
+    forgiven = (status != Status.OK.value) & best_case
+    worst_case = status.is_in(UNKNOWN) & (not best_case)
     by_case = pl.col("family").is_in([k for k, v in settings.families.items() if v.unit == "case"])
     # A case whose findings are unknown could hold one false alarm or, by the finding, any number.
     worst = pl.when(by_case).then(~positive).otherwise(_ANY_NUMBER)
@@ -29,7 +29,7 @@ def tally(settings: ScannerSettings, hopeful: bool) -> dict[str, pl.Expr]:
         "negatives": ~positive,
         "found": counts["tp"] | (positive & forgiven),
         "passed": counts["tn"] | (~positive & forgiven),
-        "alarms": (counts["fp"] & ~forgiven) + feared * worst,
+        "alarms": (counts["fp"] & ~forgiven) + worst_case * worst,
         "unstable": first & (wrong.n_unique().over("case_id") > 1),
     }
 

@@ -19,7 +19,7 @@ from secgauge.core.validation import Listed, Word
 from secgauge.findings.names import Kind
 from secgauge.systems.catalog import system_kinds
 from secgauge.systems.system import System
-from secgauge.tracks.settings import Dataset, TrackSettings
+from secgauge.tracks.settings import Dataset, TrackSettings, formats_of
 
 
 def built_in(name: str) -> dict[str, Any]:
@@ -43,37 +43,38 @@ class Family(Settings):
     model_config = ConfigDict(json_schema_extra={"required": []})
 
     unit: Literal["case", "finding"]
+    """What is counted: each case as flagged or not, or each finding."""
     filename: Annotated[str, AfterValidator(bare_name)]
-    """For a case that names none."""
+    """The file name of a case that names none."""
     folder: Annotated[str, AfterValidator(_inner_folder)] = ""
+    """The folder in which a case's file is put, such as .github/workflows."""
     tolerance: NonNegativeInt = 0
     """How many lines a finding may lie from its truth."""
     task: str = "Find the security flaws in the file."
+    """What a model is asked to do with a file."""
     kinds: dict[Word, str] = {}
+    """The kinds of finding that a model may report, each with its meaning."""
 
 
 class Fixtures(Dataset):
     scope: Annotated[list[Kind], Listed] = []
     """Kinds that are labelled wherever they occur, though no case has one."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _known_tuning(cls, data: Any) -> Any:
-        tuned = isinstance(data, dict) and data.get("format") == "securevibe"
-        return {"tuned_tool": "SecureVibe"} | data if tuned else data
-
 
 SYSTEMS = system_kinds("scanner")
 
 
 class ScannerSettings(TrackSettings):
+    """Finding leaked secrets, and flaws in dependencies, Dockerfiles and workflows."""
+
     datasets: dict[Name, Fixtures]
     systems: dict[Name, Annotated[System, SYSTEMS]]
     families: dict[Name, Family] = Field({}, validate_default=True)
+    """Families of files to add, or changes to the built-in ones."""
     rules: dict[Word, dict[str, Annotated[list[Word], Listed]]] = {}
-    """For each tool, the kinds that its rules report, before those in rules.toml."""
+    """For each tool, the kinds of finding that its rules report. These precede the built-in map."""
 
-    formats = ("securevibe",)
+    formats = formats_of("scanner")
     dataset_model = Fixtures
     system_kinds = SYSTEMS
 

@@ -8,7 +8,7 @@ from pydantic import AfterValidator
 
 from secgauge.core.files import files_in
 from secgauge.core.records import Filled, Placed, Record, read_records
-from secgauge.tracks.pairs.records import Code, PairRecord
+from secgauge.tracks.pairs.records import Code
 
 
 def _repository(link: str) -> str:
@@ -27,7 +27,7 @@ class _Fix(Record):
     vul_type: Filled
 
 
-def read_sven(path: Path) -> Iterator[Placed[PairRecord]]:
+def read(path: Path) -> Iterator[Placed[dict[str, str]]]:
     """Commit, file and function are not unique, so an id is the data file and the place in it.
 
     SVEN's own two parts share repositories, so they are pooled.
@@ -45,4 +45,4 @@ def read_sven(path: Path) -> Iterator[Placed[PairRecord]]:
                 "before": fix.func_src_before,
                 "after": fix.func_src_after,
             }
-            yield where, PairRecord.model_validate(pair)
+            yield where, pair

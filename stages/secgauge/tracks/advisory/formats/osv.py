@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ from secgauge.core.errors import BadInput
 from secgauge.core.records import Filled, Placed, Record
 from secgauge.core.validation import fold, validate
 from secgauge.tracks.advisory import truth
-from secgauge.tracks.advisory.cases import RATINGS, Advisory
+from secgauge.tracks.advisory.cases import RATINGS
 
 _PREFIX = re.compile(rf"\s*({RATINGS})\s*:\s*", re.IGNORECASE)
 _NO_RATING = ("", "unknown", "none", "unspecified", "untriaged", "unassigned", "n/a")
@@ -73,34 +72,34 @@ class _Osv(_Rated):
     affected: list[_Affected] | None = None
 
 
-def read_osv(path: Path) -> Iterator[Placed[Advisory]]:
+def read(path: Path) -> Iterator[Placed[dict[str, Any]]]:
     """A case for each record. Records that share an alias are one cluster, named by the first."""
     from networkx.utils import UnionFind
 
-    withdrawn = wordless = 0
-    advisories: list[Placed[Advisory]] = []
-    twins = UnionFind()
+    withdrawn = without_text = 0
+    advisories: list[Placed[dict[str, Any]]] = []
+    aliases = UnionFind()
     for where, value in json_records(path):
         record = validate(_Osv, value, where)
         if record.withdrawn:
             withdrawn += 1
             continue
-        twins.union(*filter(None, map(fold, [record.id, *(record.aliases or ())])))
-        if (advisory := _advisory(record, where)).description:
+        aliases.union(*filter(None, map(fold, [record.id, *(record.aliases or ())])))
+        if (advisory := _advisory(record, where))["description"]:
             advisories.append((where, advisory))
         else:
-            wordless += 1
-    for number, why in ((withdrawn, "withdrawn"), (wordless, "having no text")):
+            without_text += 1
+    for number, why in ((withdrawn, "withdrawn"), (without_text, "having no text")):
         if number:
             log.warning("%s: records left out as %s: %d", path, why, number)
     clusters: dict[str, str] = {}
-    for name in sorted(advisory.id for _, advisory in advisories):
-        clusters.setdefault(twins[fold(name)], name)
+    for name in sorted(advisory["id"] for _, advisory in advisories):
+        clusters.setdefault(aliases[fold(name)], name)
     for where, advisory in advisories:
-        yield where, replace(advisory, cluster=clusters[twins[fold(advisory.id)]])
+        yield where, advisory | {"cluster": clusters[aliases[fold(advisory["id"])]]}
 
 
-def _advisory(record: _Osv, where: str) -> Advisory:
+def _advisory(record: _Osv, where: str) -> dict[str, Any]:
     affected = record.affected or []
     summary = record.summary or ""
     # Distributions put the label in front of the summary, where a system must not see it.
@@ -124,16 +123,20 @@ def _advisory(record: _Osv, where: str) -> Advisory:
         if span.type != "GIT" and event.get("fixed")
         if not (record.is_unmaintained() or each.is_unmaintained())
     ]
-    packages = [each.package for each in affected if each.package]
-    return Advisory(
-        id=record.id,
-        description=f"{summary.strip()}\n\n{(record.details or '').strip()}".strip(),
-        packages=[(package.name, package.ecosystem.partition(":")[0]) for package in packages],
-        severity=severity,
-        action=truth.action(fixed, None, packages[0].ecosystem if packages else None),
-        fixed=fixed,
-        published=record.published,
-    )
+    packages = [
+        {"name": each.package.name, "ecosystem": each.package.ecosystem.partition(":")[0]}
+        for each in affected
+        if each.package
+    ]
+    return {
+        "id": record.id,
+        "description": f"{summary.strip()}\n\n{(record.details or '').strip()}".strip(),
+        "package": packages,
+        "ecosystem": packages[0]["ecosystem"] if packages else None,
+        "severity": severity,
+        "fixed": [version for version in fixed if version.strip()],
+        "published": record.published,
+    }
 
 
 def _order(word: str) -> int:

@@ -40,7 +40,7 @@ class _Review(Record):
     expected_findings: list[dict[str, Any]]
 
 
-def read_securevibe(path: Path) -> Iterator[Placed[Row]]:
+def read(path: Path) -> Iterator[Placed[Row]]:
     """`path` is a copy of the repository, or its folder of fixtures. Ids are upstream's."""
     root = path / _FIXTURES if (path / _FIXTURES).is_dir() else path
     if not root.is_dir():

@@ -8,10 +8,11 @@ from typing import Annotated, Any, Literal
 from secgauge.core.errors import BadInput
 from secgauge.core.files import read_text
 from secgauge.core.records import Filled, MaybeFilled, Placed, Record, read_document
-from secgauge.core.validation import Folded, validate
+from secgauge.core.validation import Folded
 from secgauge.tracks.scanner.cases import VULNERABLE
-from secgauge.tracks.scanner.records import FixtureRecord
 from secgauge.tracks.scanner.settings import built_in
+
+TUNED_TOOL = "SecureVibe"
 
 _CORPUS = "skills/secret-detection/tests/corpus.json"
 _FOLDERS = {
@@ -46,13 +47,8 @@ class _Expectation(Record):
     expected_findings: list[_Finding]
 
 
-def read_securevibe(path: Path) -> Iterator[Placed[FixtureRecord]]:
+def read(path: Path) -> Iterator[Placed[dict[str, Any]]]:
     """`path` is a copy of the repository, or its corpus.json alone."""
-    for where, record in _records(path):
-        yield where, validate(FixtureRecord, record, where)
-
-
-def _records(path: Path) -> Iterator[Placed[dict[str, Any]]]:
     corpus = path / _CORPUS if path.is_dir() else path
     for number, snippet in enumerate(read_document(corpus, _Corpus).fixtures):
         kinds = [snippet.expected_pattern or "secret"] if snippet.expected == "detect" else []

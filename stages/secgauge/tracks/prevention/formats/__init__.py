@@ -1,0 +1,1 @@
+"""The formats that the prevention track imports: one module for each, named after it."""

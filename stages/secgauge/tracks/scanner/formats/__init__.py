@@ -1,0 +1,1 @@
+"""The formats that the scanner track imports: one module for each, named after it."""

@@ -1,0 +1,3 @@
+from pathlib import Path
+
+PRESET = Path(__file__).with_name("preset.toml")
