@@ -6,7 +6,11 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
+from configparser import ConfigParser
+from io import StringIO
 from pathlib import Path
+from zipfile import ZipFile
 
 import polars as pl
 import pytest
@@ -26,14 +30,32 @@ TICKETS = "".join(
 HIGH = '{"package": "foo", "severity": "high", "action": "patch"}'
 
 
+def build_wheel(folder):
+    """Pack the example as its pyproject.toml says, since a build backend would need an index."""
+    project = tomllib.loads((EXAMPLE / "pyproject.toml").read_text())["project"]
+    entry_points = ConfigParser()
+    entry_points.read_dict(project["entry-points"] | {"console_scripts": project["scripts"]})
+    entry_points.write(text := StringIO())
+    metadata = {
+        "METADATA": "Metadata-Version: 2.1\nName: acme\nVersion: 1.0\n",
+        "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+        "RECORD": "",
+        "entry_points.txt": text.getvalue(),
+    }
+    with ZipFile(folder / "acme-1.0-py3-none-any.whl", "w") as wheel:
+        for path in (EXAMPLE / "acme").glob("*.*"):
+            wheel.write(path, f"acme/{path.name}")
+        for name, content in metadata.items():
+            wheel.writestr(f"acme-1.0.dist-info/{name}", content)
+    return wheel.filename
+
+
 @pytest.fixture(scope="session")
 def installed(tmp_path_factory):
     folder = tmp_path_factory.mktemp("plugin")
-    # Building writes into the source.
-    source = shutil.copytree(EXAMPLE, folder / "source")
-    options = ["--no-index", "--no-build-isolation", "--no-cache-dir", "--quiet"]
+    options = ["--no-index", "--no-compile", "--quiet", "--target", folder / "site"]
     pip = [sys.executable, "-m", "pip", "--disable-pip-version-check"]
-    subprocess.run([*pip, "install", *options, "--target", folder / "site", source], check=True)
+    subprocess.run([*pip, "install", *options, build_wheel(folder)], check=True)
     return folder / "site"
 
 
@@ -109,13 +131,19 @@ def test_a_preset_scans_and_is_replayed(site):
         {"id": "b", "text": "exec(x)", "expected": ["eval"]},
         {"id": "c", "text": "print(x)", "expected": []},
     ]
-    write("cases.jsonl", "\n".join(map(json.dumps, cases)))
-    done = run("scanner", "cases.jsonl", "acme-scan")
+    write("cases.jsonl", "\n".join(json.dumps(case | {"family": "python"}) for case in cases))
+
+    def scan(system):
+        return run(
+            "scanner", "cases.jsonl", system, families__python="{unit: case, filename: a.py}"
+        )
+
+    done = scan("acme-scan")
     assert done.pick("tp", "fn", "fp") == [1, 1, 0]
     before = system_in_signature(done)
-    assert run("scanner", "cases.jsonl", f"recorded:{export()}").pick("tp", "fn") == [1, 1]
+    assert scan(f"recorded:{export()}").pick("tp", "fn") == [1, 1]
     edit(site / "acme/scan.py", 'b"eval("', 'b"("')
-    done = run("scanner", "cases.jsonl", "acme-scan")
+    done = scan("acme-scan")
     assert done.pick("tp", "fn", "fp") == [2, 0, 1]
     assert system_in_signature(done) != before
 
