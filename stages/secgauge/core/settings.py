@@ -124,6 +124,9 @@ class Kind(Settings):
         plugin = {"plugin": self.plugin_code} if self.plugin_code else {}
         return super().fingerprint(*keys) | plugin
 
+    def missing_pins(self) -> list[str]:
+        return [key for key in self.pins if getattr(self, key) is None]
+
     def check(self) -> str:
         """For `secgauge doctor`: try it at no cost, and say what was found. Raise if it fails."""
         return "needs nothing"

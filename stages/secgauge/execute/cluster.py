@@ -2,7 +2,6 @@
 
 import asyncio
 import io
-import os
 import tarfile
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -15,16 +14,21 @@ from typing import Any
 from secgauge.core.digest import digest_path
 from secgauge.core.errors import BadInput, Incomplete
 from secgauge.execute.executor import CODE, Executor, Job, Outcome
+from secgauge.execute.source.repository import absolute
+from secgauge.execute.source.settings import Sourced
+from secgauge.execute.source.source import Source
 from secgauge.execute.trees import scratch_folder
 
 _POLL_SECONDS = 0.2
 
 
 @contextmanager
-def executor_for(scheduler: str | None, own_files: Iterable[Path]) -> Iterator[Executor]:
-    """The cluster at this address, which gets the tool's `own_files`, or else this machine."""
+def executor_for(scheduler: str | None, program: Sourced) -> Iterator[Executor]:
+    """The cluster at this address, which gets the program's source, or else this machine."""
+    source = program.found()
     if scheduler is None:
-        yield Executor()
+        with program.running():
+            yield Executor(source)
         return
     try:
         from distributed import Client
@@ -37,18 +41,23 @@ def executor_for(scheduler: str | None, own_files: Iterable[Path]) -> Iterator[E
     except ValueError as error:
         raise BadInput(f"scheduler: {error}; write tcp://HOST:PORT or tls://HOST:PORT") from None
     with client:
-        yield _Cluster(client, _pack(Path(), own_files))
+        for path in program.user_files():
+            if path.is_absolute() or not absolute(path).is_relative_to(source.top):
+                raise BadInput(f"a worker would not find {path}; give a path inside the repository")
+        yield _Cluster(client, source)
 
 
 class _Cluster(Executor):
-    def __init__(self, client: Any, own_files: bytes) -> None:
-        self._client, self._own_files = client, own_files
+    def __init__(self, client: Any, source: Source) -> None:
+        super().__init__(source)
+        self._client, self._own_files = client, _pack(source.top, source.needed)
 
     async def run(self, job: Job) -> Outcome:
         from distributed import KilledWorker
 
         scratch = await asyncio.to_thread(_pack, job.scratch, [Path()])
-        future = self._client.submit(_on_worker, job, scratch, self._own_files, _code(), pure=False)
+        parcel = (job, scratch, self._source, self._own_files, _code())
+        future = self._client.submit(_on_worker, *parcel, pure=False)
         while not future.done():
             await asyncio.sleep(_POLL_SECONDS)
         try:
@@ -59,7 +68,9 @@ class _Cluster(Executor):
         return result[0]
 
 
-def _on_worker(job: Job, scratch: bytes, own_files: bytes, code: str) -> tuple[Outcome, bytes]:
+def _on_worker(
+    job: Job, scratch: bytes, source: Source, own_files: bytes, code: str
+) -> tuple[Outcome, bytes]:
     from distributed import get_worker
 
     if code != _code():
@@ -69,7 +80,7 @@ def _on_worker(job: Job, scratch: bytes, own_files: bytes, code: str) -> tuple[O
 
     async def run_while_wanted(job: Job) -> Outcome:
         """Dask ends no job whose client has gone. It only marks it."""
-        running = asyncio.create_task(Executor(home).run(job))
+        running = asyncio.create_task(Executor(source).run(job))
         while not running.done() and task.state != "cancelled":
             await asyncio.wait([running], timeout=_POLL_SECONDS)
         if not running.done():
@@ -79,6 +90,8 @@ def _on_worker(job: Job, scratch: bytes, own_files: bytes, code: str) -> tuple[O
     with scratch_folder() as folder, scratch_folder() as home:
         _unpack(scratch, folder)
         _unpack(own_files, home)
+        (home / source.workspace).mkdir(parents=True, exist_ok=True)
+        source = source.moved_to(home, Path(worker.local_directory).resolve() / "secgauge-tools")
         job = replace(job, scratch=folder)
         outcome = asyncio.run(run_while_wanted(job))
         # An empty folder of results says that the tool found nothing.
@@ -96,8 +109,6 @@ def _pack(folder: Path, paths: Iterable[Path], recursive: bool = True) -> bytes:
     sink = io.BytesIO()
     with tarfile.open(fileobj=sink, mode="w", dereference=True) as archive:
         for path in paths:
-            if path.is_absolute() or os.pardir in path.parts:
-                raise BadInput(f"a worker would not find {path}; give a path inside this folder")
             archive.add(folder / path, path.as_posix(), recursive)
     return sink.getvalue()
 

@@ -11,17 +11,18 @@ from pathlib import Path
 from secgauge.core.digest import digest_path
 from secgauge.core.errors import BadInput, Incomplete, ToolFailed
 from secgauge.core.limits import MAX_FILE_BYTES, check_size
+from secgauge.core.programs import path_in
 from secgauge.execute.launcher import LOG_BYTES, Printed, find_program, launch
+from secgauge.execute.source.site import WORKSPACE_VARIABLES, Site
+from secgauge.execute.source.source import Source
 
 CODE, REPORT = "code", "report"
 """What {input} and {output} are called in a job's scratch folder."""
 # How long a program may go on after it has said that it is done.
 _GRACE_SECONDS = 30
 _VERSION_SECONDS = 120
-_VERSION = re.compile(r"\d+(\.\d+)+\S*")
+ANY_VERSION = r"(\d+(\.\d+)+\S*)"
 _BASIC_VARIABLES = ("HOME", "PATH", "PYTHONUSERBASE", "SYSTEMROOT", "TMPDIR")
-# These would lead a program to the workspace, which holds the truths.
-_WORKSPACE_VARIABLES = ("DVC_", "GIT_DIR", "GIT_INDEX", "GIT_WORK", "OLDPWD")
 
 watch = logging.getLogger("secgauge.watch")
 
@@ -38,40 +39,62 @@ class Tool:
     pinned: str | None = None
     """The version that it must have."""
     digest: str | None = None
-    """For an interpreter: the digest of what it runs, which stands for its hash."""
+    """The digest of the user's code that it runs, which stands for its hash."""
+    known_by_hash: bool = False
+    """Whether its hash names it, unless a version is pinned. Some of its builds report none."""
+    version_pattern: str = ANY_VERSION
+    """Its first group finds the version in what `version_command` prints."""
     inherits_variables: bool = True
     """Whether it gets our environment, or only PATH, HOME and a few like them."""
 
-    def environment(self) -> dict[str, str]:
-        if not self.inherits_variables:
-            return {name: os.environ[name] for name in _BASIC_VARIABLES if name in os.environ}
-        return {k: v for k, v in os.environ.items() if not k.startswith(_WORKSPACE_VARIABLES)}
+    def environment(self, site: Site) -> dict[str, str]:
+        if self.inherits_variables:
+            names = [name for name in os.environ if not name.startswith(WORKSPACE_VARIABLES)]
+        else:
+            names = [name for name in _BASIC_VARIABLES if name in os.environ]
+        return site.environment({name: os.environ[name] for name in names})
 
-    def locate(self, home: Path = Path()) -> str:
-        return find_program(_at_home(self.program, home), self.remedy)
+    def locate(self, site: Site) -> str:
+        path = self.environment(site).get("PATH", "")
+        return find_program(_at_home(self.program, site.home), self.remedy, path)
 
-    async def version(self, home: Path = Path()) -> str:
+    async def version(self, site: Site) -> str:
         """The installed version. Raises if another one is pinned."""
-        program, printed = self.locate(home), Printed()
-        if self.version_command:
-            words = [_at_home(self.version_command[0], home), *self.version_command[1:]]
-            async with launch(words, printed, printed, home, self.environment()) as process:
-                process.send(b"", last=True)
-                try:
-                    if await asyncio.wait_for(process.wait(), _VERSION_SECONDS):
-                        raise Incomplete(f"`{' '.join(words)}` failed: {printed.text()[-300:]}")
-                except TimeoutError:
-                    raise Incomplete(f"`{' '.join(words)}` gave no version in time") from None
-        found = _VERSION.search(printed.text())
-        version = (
-            found[0] if found else f"sha256:{(self.digest or digest_path(Path(program)))[:12]}"
-        )
+        program = Path(self.locate(site))
+        by_hash = self.pinned.startswith("sha256:") if self.pinned else self.known_by_hash
+        reported = None if by_hash else await self.reported_version(site)
+        version = reported or f"sha256:{(self.digest or digest_path(program))[:12]}"
         if self.pinned not in (None, version):
+            silent = "" if reported or by_hash else " (this build reports no version)"
             raise BadInput(
-                f"{self.program} is at {version}, but its `version` says {self.pinned}; "
+                f"{self.program} is at {version}{silent}, but its `version` says {self.pinned}; "
                 "change the setting, or install that version"
             )
         return version
+
+    async def reported_version(self, site: Site) -> str | None:
+        if not self.version_command:
+            return None
+        words = [_at_home(self.version_command[0], site.home), *self.version_command[1:]]
+        printed = Printed()
+        async with launch(words, printed, printed, site.home, self.environment(site)) as process:
+            process.send(b"", last=True)
+            try:
+                if await asyncio.wait_for(process.wait(), _VERSION_SECONDS):
+                    raise Incomplete(f"`{' '.join(words)}` failed: {printed.text()[-300:]}")
+            except TimeoutError:
+                raise Incomplete(f"`{' '.join(words)}` gave no version in time") from None
+        found = re.search(self.version_pattern, printed.text())
+        return found[1] if found else None
+
+
+def _found_at_home(word: str, code: Path, home: Path) -> str:
+    name = path_in(word)
+    if "/" not in name or "{" in word or not name.strip("./"):
+        return word
+    # Unlike Path.exists, this takes a word that is too long to be a file's name.
+    in_code, at_home = (os.path.exists(folder / name) for folder in (code, home))  # noqa: PTH110
+    return word.removesuffix(name) + str(home / name) if at_home and not in_code else word
 
 
 def _at_home(program: str, home: Path) -> str:
@@ -102,6 +125,8 @@ class Job:
     also_writes: Sequence[Path] = ()
     """The folders in {input} that hold results, beside {output}."""
     asks_version: bool = False
+    finds_own_files: bool = False
+    """Whether an argument with a / in it is looked for in {home}, if {input} does not have it."""
     done_line: str | None = None
     """A pattern for the line after which it has finished, even if it then hangs."""
     fatal_line: str | None = None
@@ -139,25 +164,26 @@ class Outcome:
 class Executor:
     """Runs jobs on this machine. To run them elsewhere, override `run`."""
 
-    def __init__(self, home: Path = Path()) -> None:
-        self._home = home.absolute()
+    def __init__(self, source: Source) -> None:
+        self._source = source
 
     async def run(self, job: Job) -> Outcome:
         if not any(path.is_file() for path in (job.scratch / CODE).rglob("*")):
             raise Incomplete("there is no file to give to the tool; check the case's code")
+        site = await self._source.site()
         if not job.asks_version:
-            return await self._run(job)
+            return await self._run(job, site)
         # Finding the version can take as long as the job, which waits for it only under a pin.
         if job.tool.pinned:
-            version = await job.tool.version(self._home)
-            return replace(await self._run(job), version=version)
-        version, outcome = await asyncio.gather(job.tool.version(self._home), self._run(job))
+            version = await job.tool.version(site)
+            return replace(await self._run(job, site), version=version)
+        version, outcome = await asyncio.gather(job.tool.version(site), self._run(job, site))
         return replace(outcome, version=version)
 
-    async def _run(self, job: Job) -> Outcome:
+    async def _run(self, job: Job, site: Site) -> Outcome:
         code, loop = job.scratch / CODE, asyncio.get_running_loop()
         places = {"input": code, "output": code.with_name(REPORT), "scratch": job.scratch}
-        places["home"] = self._home
+        places["home"] = site.home
 
         def filled(text: str) -> str:
             return re.sub(rf"\{{({'|'.join(places)})\}}", lambda it: str(places[it[1]]), text)
@@ -170,11 +196,14 @@ class Executor:
                 done = re.search(job.done_line, line)
                 limit.reschedule(min(deadline, loop.time() + _GRACE_SECONDS) if done else deadline)
 
-        folder = code if job.runs_in_code else self._home
+        folder = code if job.runs_in_code else site.home
         # In another locale, a tool written in Python skips the files that it cannot decode.
-        environment = job.tool.environment() | {"PWD": str(folder), "PYTHONUTF8": "1"}
+        environment = job.tool.environment(site) | {"PWD": str(folder), "PYTHONUTF8": "1"}
         environment |= {name: filled(value) for name, value in job.variables.items()}
-        words = [job.tool.locate(self._home), *map(filled, job.arguments)]
+        arguments = job.arguments
+        if job.finds_own_files:
+            arguments = [_found_at_home(word, code, site.home) for word in arguments]
+        words = [job.tool.locate(site), *map(filled, arguments)]
         followed = job.done_line or job.fatal_line or watch.isEnabledFor(logging.INFO)
         log = Printed(LOG_BYTES, follow if followed else None)
         output = Printed(MAX_FILE_BYTES) if job.prints_report else log

@@ -142,9 +142,10 @@ async def launch(
     """
     output.redact = log.redact = redactor(environment)
     number = str(next(_numbers))
+    program = str(folder / words[0]) if folder and os.sep in words[0] else words[0]
     transport, process = await asyncio.get_running_loop().subprocess_exec(
         lambda: Process(output, log),
-        find_program(words[0], path=environment.get("PATH", "")),
+        find_program(program, path=environment.get("PATH", "")),
         *words[1:],
         stderr=subprocess.STDOUT if log is output else subprocess.PIPE,
         cwd=folder,

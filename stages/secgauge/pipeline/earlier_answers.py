@@ -34,7 +34,7 @@ def runner_here(pay_again: bool = False, **terms: Any) -> Runner:
     """A runner with the current folder's journal. `terms` are its other fields."""
     root = places.journal_root()
     pay_again |= os.environ.get("SECGAUGE_PAY_AGAIN", "").lower() in ("1", "true", "yes", "on")
-    return Runner(root, find=EarlierAnswers(root, pay_again).add_to, **terms)
+    return Runner(root, find=EarlierAnswers(root, pay_again).add_to, pay_again=pay_again, **terms)
 
 
 @dataclass(frozen=True)

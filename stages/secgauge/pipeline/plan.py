@@ -158,12 +158,11 @@ def check_visible(track: str, settings: TrackSettings) -> None:
     }
     kinds |= {name: value for name, value in settings if isinstance(value, Kind)}
     for name, kind in kinds.items():
-        for key in kind.pins:
-            if getattr(kind, key) is None:
-                raise BadInput(
-                    f"{PARAMS}: {track}.{name}.{key}: missing; "
-                    "add it, so that an upgrade of the tool reruns it"
-                )
+        for key in kind.missing_pins():
+            raise BadInput(
+                f"{PARAMS}: {track}.{name}.{key}: missing; "
+                "add it, so that an upgrade of the tool reruns it"
+            )
     for path in settings.user_files():
         inside = Path(os.path.relpath(path))
         if not inside.is_relative_to(layout.SYSTEMS):

@@ -150,6 +150,12 @@ class Journal:
             self.unsearched = error
         return self.recall(key, read)
 
+    def has_results(self) -> bool:
+        """Whether there is any, here or elsewhere."""
+        if not (self._own or self._found):
+            self.recall("", bytes)
+        return bool(self._own or self._found)
+
     @asynccontextmanager
     async def claim(
         self, key: str, give_up: Callable[[], bool] = lambda: False

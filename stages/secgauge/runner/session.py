@@ -9,6 +9,7 @@ from secgauge import providers
 from secgauge.core.digest import digest, short
 from secgauge.core.errors import BadInput
 from secgauge.core.provenance import Mark, Provenance, total_cost
+from secgauge.execute.source.settings import Sourced
 from secgauge.providers.messages import Json, Request, storable
 from secgauge.providers.settings import Model, ModelSettings, Replay
 from secgauge.runner.budget import cost_of
@@ -40,6 +41,8 @@ class Session(Work):
     def live(cls, model: Model, runner: Runner) -> Self:
         session = cls(runner, model.identity())
         session.settings = session.model = session._tally.model = model
+        if isinstance(model, Sourced):
+            session.earlier = model.earlier_forms(session.identity)
         return session
 
     @classmethod

@@ -8,7 +8,7 @@ import json
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AsyncExitStack, nullcontext
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
@@ -19,6 +19,7 @@ from secgauge.providers.messages import Json, Request
 from secgauge.runner.budget import Spending
 from secgauge.runner.estimate import Tally
 from secgauge.runner.journal import Export, Journal, encode
+from secgauge.runner.keeping import offer, offer_to_keep
 from secgauge.runner.progress import Progress, Watch
 
 T = TypeVar("T")
@@ -40,6 +41,8 @@ class Runner:
     """If set, nothing is bought, and each system adds a tally of what it had and lacked."""
     find: Callable[[Journal], None] | None = None
     """Adds to a journal the answers that were bought elsewhere."""
+    pay_again: bool = False
+    """Whether the user has agreed to buy answers that may have been paid for before."""
 
 
 class LeftOpen(Exception):
@@ -58,6 +61,8 @@ class Work:
         self.runner, self.identity, self.system = runner, identity, digest(identity)
         self._journal = Journal(runner.journal, identity, runner.find) if paid else None
         self._recording = recording
+        self.earlier: dict[str, Json] = {}
+        """For a program: the identities that it had before its source counted."""
         self._used: dict[str, bytes] = {}
         self._tally = Tally()
         if runner.dry is not None and paid:
@@ -142,7 +147,7 @@ class Work:
         if journal and self.runner.dry is not None:
             self._tally.add_missing(key, request, follow_ups, journal.unsearched)
             return None
-        if journal and (obstacle := self.runner.forbid or journal.unsearched):
+        if journal and (obstacle := self.runner.forbid or journal.unsearched or self._offer):
             self.stop(obstacle)
         async with journal.claim(key, self.halted.is_set) if journal else nullcontext():
             if (result := self.recall(key, read)) is not None:
@@ -154,6 +159,13 @@ class Work:
             if journal:
                 journal.append(line)
             return result
+
+    @cached_property
+    def _offer(self) -> SecgaugeError | None:
+        if not self.earlier or (self._journal and self._journal.has_results()):
+            return None
+        runner = self.runner
+        return offer_to_keep(self.earlier, runner.journal, runner.find, runner.pay_again)
 
     def recall(self, key: str, read: Callable[[Json], R]) -> R | None:
         if self._journal:
@@ -184,6 +196,18 @@ class Work:
             return None
         self._used[key] = line
         return dict(json.loads(line)["response"])
+
+    def offer_to_keep_notes(self, earlier: dict[str, object]) -> None:
+        """Buy nothing unasked if a model's tool was noted under one of its `earlier` subjects."""
+        for line, subject in earlier.items():
+            given_up = digest([self.system, "given up", subject])
+            if not self._journal or self._journal.versions(given_up):
+                continue
+            if self._journal.recall(digest([self.system, subject]), bytes):
+                if not self.runner.pay_again:
+                    raise offer(line, "the settings of `tool`")
+                if self.runner.dry is None:
+                    self._journal.append(encode(given_up, None, {}))
 
     def _stored_note(self, key: str) -> bytes | None:
         if self._journal is None:

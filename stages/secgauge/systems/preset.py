@@ -16,6 +16,7 @@ from pydantic import model_validator
 from secgauge.core.archives import json_records
 from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput, suggest
+from secgauge.core.files import read_text
 from secgauge.core.settings import UserFile
 from secgauge.execute.executor import Executor, Job, Tool
 from secgauge.findings.finding import Scan
@@ -64,7 +65,37 @@ class Preset(Scanner):
         asking = [program, *shlex.split(recipe.version)] if recipe.version else []
         # Tools take settings and tokens from variables of their own.
         remedy = f"install it: {recipe.install}"
-        return Tool(program, remedy, asking, self.version, inherits_variables=False)
+        return Tool(
+            program,
+            remedy,
+            asking,
+            self.version,
+            known_by_hash=recipe.known_by_hash and not self.source,
+            version_pattern=recipe.version_pattern,
+            inherits_variables=False,
+        )
+
+    def included_files(self) -> list[Path]:
+        return [file for file, _ in self._configurations()[1:]]
+
+    def _configurations(self) -> list[tuple[Path, str]]:
+        """`config` and each file that it extends, with a text that names the next one's copy.
+
+        The tool looks for such a file from where it runs, which is the folder of the cases.
+        """
+        pattern, file = self.recipe().includes, self.config
+        chain: dict[Path, str] = {}
+        while pattern and file and file.is_file() and file not in chain:
+            text = chain[file] = read_text(file)
+            if not (found := re.search(pattern, text)):
+                break
+            extended = next(filter(Path.is_file, [Path(found[1]), file.parent / found[1]]), None)
+            if extended is None:
+                raise BadInput(f"{file} extends {found[1]}, which does not exist; check the path")
+            copy = f"../config-{len(chain)}{extended.suffix}"
+            chain[file] = text[: found.start(1)] + copy + text[found.end(1) :]
+            file = extended
+        return list(chain.items())
 
     def job(self, scratch: Path, family: str = ANY_FAMILY) -> Job:
         job, recipe = super().job(scratch, family), self.recipe()
@@ -75,8 +106,12 @@ class Preset(Scanner):
                 shutil.copytree(first, other)
         if self.config is None:
             return job
-        option = f"{recipe.config}={Path('{home}', self.config)}"
-        return replace(job, arguments=[*job.arguments, option])
+        config = Path("{home}", self.config)
+        if len(chain := self._configurations()) > 1:
+            config = Path("{scratch}", f"config-0{self.config.suffix}")
+            for number, (file, text) in enumerate(chain):
+                (scratch / f"config-{number}{file.suffix}").write_bytes(text.encode())
+        return replace(job, arguments=[*job.arguments, f"{recipe.config}={config}"])
 
     async def scan_files(
         self, places: Mapping[str, Fixture], family: str, executor: Executor, asks_version: bool

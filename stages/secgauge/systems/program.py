@@ -16,6 +16,7 @@ from secgauge.core.files import replace_folder
 from secgauge.core.provenance import Provenance, total_cost
 from secgauge.execute.cluster import executor_for
 from secgauge.execute.executor import CODE, Executor, Job, Outcome
+from secgauge.execute.source.settings import Sourced
 from secgauge.execute.trees import scratch_folder
 from secgauge.findings.complaints import complaint
 from secgauge.findings.finding import Report
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from secgauge.systems.task import Task
 
 
-class Program(System):
+class Program(System, Sourced):
     """To add a kind of program, say what `job` it runs and how to `read` the outcome."""
 
     scheduler: str | None = None
@@ -68,6 +69,7 @@ class Program(System):
 
     def answer(self, task: "Task") -> "Output":
         projects, work = task.projects(), Work(task.runner, self.identity(), self.paid)
+        work.earlier = self.earlier_forms(work.identity) if self.paid else {}
         executor = cache(lambda: self.executor(work))
 
         async def report_on(name: str) -> Report:
@@ -88,7 +90,7 @@ class Program(System):
         return task.output(list(map(task.row, projects, reports)), provenance)
 
     def executor(self, work: Work) -> Executor:
-        return work.closing.enter_context(executor_for(self.scheduler, self.user_files()))
+        return work.closing.enter_context(executor_for(self.scheduler, self))
 
     async def _run(
         self, name: str, project: Project, executor: Callable[[], Executor], work: Work

@@ -11,6 +11,7 @@ from secgauge.core.files import read_text
 from secgauge.core.registry import Registry
 from secgauge.core.settings import Settings
 from secgauge.core.validation import validate
+from secgauge.execute.executor import ANY_VERSION
 
 PRESETS = Registry("secgauge.presets", "secgauge.systems.presets")
 # Made up, and in pieces so that no file of ours is a finding itself.
@@ -32,9 +33,15 @@ class Recipe(Settings):
     no_input_code: int | None = None
     """Its exit code when no file was one that it reads."""
     version: str = "--version"
-    """Empty where builds report no usable version, so that the binary's hash stands for one."""
+    """The arguments that print its version. Where it prints none, its hash stands for one."""
+    version_pattern: str = ANY_VERSION
+    """Its first group finds the version in what it prints."""
+    known_by_hash: bool = False
+    """Whether its hash names it in a signature, unless a version is pinned."""
     config: str | None = None
     """The option that takes the user's configuration."""
+    includes: str | None = None
+    """A pattern whose first group finds the path of another file that a configuration reads."""
     needs_config: bool = False
     canaries: dict[
         str, Annotated[str, AfterValidator(lambda it: it.replace("{token}", _TOKEN))]

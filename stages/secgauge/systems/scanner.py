@@ -46,7 +46,7 @@ class Scanner(Program):
     claims: Texts = []
     """The families that it is scored on; all that it knows if empty."""
     version: str | None = None
-    """The version that must be installed. `secgauge doctor` shows it."""
+    """The version that must be installed, as `secgauge doctor` shows it. A `source` needs none."""
     shard_size: PositiveInt = 5000
     """The most cases that one process scans."""
 
@@ -72,14 +72,18 @@ class Scanner(Program):
         )
 
     def check(self) -> str:
-        return f"version {self.installed_version()} is installed"
+        if self.setup:
+            return "its source is there, and `setup` runs before the first case"
+        # An unpinned tool is shown with the version to pin, which means the same on any machine.
+        tool = replace(self.tool(), known_by_hash=False)
+        return f"version {asyncio.run(tool.version(self.found().here))} is installed"
 
     def installed_version(self) -> str:
-        return asyncio.run(self.tool().version())
+        return asyncio.run(self.tool().version(asyncio.run(self.found().site())))
 
     def identity(self, version: str | None = None) -> Json:
         """The kind, with its version and the digest of how it is set up."""
-        setup = self.fingerprint("config", "database", "command", "files")
+        setup = self.fingerprint("config", "database", "command", "files", "source")
         name = f"{self.kind}@{version or self.installed_version()}"
         return {"kind": self.kind, "version": f"{name}+{short(digest(setup))}" if setup else name}
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import logging
+import os
 import shlex
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,8 +13,9 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from secgauge.core.errors import BadInput, ToolFailed
-from secgauge.core.programs import OwnCommand
-from secgauge.execute.launcher import Printed, find_program, last_line, launch
+from secgauge.execute.launcher import Printed, last_line, launch
+from secgauge.execute.source.settings import OwnCommand
+from secgauge.execute.source.site import Site
 from secgauge.providers import Send
 from secgauge.providers.failures import Transient, read_stop
 from secgauge.providers.logprobs import logprobs_by_text
@@ -53,8 +55,8 @@ class _Crashed(Transient):
 class _Process:
     """One run of the adapter. Replies may come in any order."""
 
-    def __init__(self, command: str) -> None:
-        self._command = command
+    def __init__(self, command: str, site: Site) -> None:
+        self._command, self._site = command, site
         self._waiting: dict[int, asyncio.Future[Json]] = {}
         self._outbox: asyncio.Queue[bytes] = asyncio.Queue()
         self._log = Printed(listener=lambda line: adapter_log.info("%s", line))
@@ -76,7 +78,10 @@ class _Process:
 
     async def _live(self) -> int:
         replies = Printed(0, self._deliver)
-        async with launch(shlex.split(self._command), replies, self._log) as process:
+        words, site = shlex.split(self._command), self._site
+        async with launch(
+            words, replies, self._log, site.home, site.environment(os.environ)
+        ) as process:
 
             async def write() -> None:
                 while True:
@@ -105,12 +110,13 @@ async def connect(settings: Command) -> AsyncIterator[Send]:
     options = without_unset(
         temperature=settings.temperature, top_p=settings.top_p, max_tokens=settings.max_tokens
     ) | (settings.extra or {})
-    runs = [_Process(settings.command)]
+    site = await settings.found().site()
+    runs = [_Process(settings.command, site)]
     stopped: set[_Process] = set()
 
     async def send(request: Request) -> Json:
         if runs[-1].life.done() or runs[-1] in stopped:
-            runs.append(_Process(settings.command))
+            runs.append(_Process(settings.command, site))
         run = runs[-1]
         message: Json = request.as_json() | {"options": options}
         if not settings.structured:
@@ -132,12 +138,13 @@ async def connect(settings: Command) -> AsyncIterator[Send]:
             raise BadInput(said) if reply.get("fatal") else Transient(said)
         return reply
 
-    try:
-        yield send
-    finally:
-        for run in set(runs) - stopped:
-            run.life.cancel()
-        await asyncio.gather(*(run.life for run in runs), return_exceptions=True)
+    with settings.running():
+        try:
+            yield send
+        finally:
+            for run in set(runs) - stopped:
+                run.life.cancel()
+            await asyncio.gather(*(run.life for run in runs), return_exceptions=True)
 
 
 def read(response: Json) -> Completion:
@@ -162,4 +169,4 @@ def read(response: Json) -> Completion:
 
 
 async def check(settings: Command) -> str:
-    return f"{find_program(shlex.split(settings.command)[0])} is there; it was not started"
+    return f"{settings.presence()}; it was not started"

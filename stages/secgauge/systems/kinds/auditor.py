@@ -1,12 +1,11 @@
 """`kind: auditor`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
-from secgauge.core.programs import OwnCommand
 from secgauge.core.validation import Listed
 from secgauge.execute.executor import Job, Outcome, Tool
+from secgauge.execute.source.settings import OwnCommand
 from secgauge.findings import vigilo
 from secgauge.findings.finding import Report
 from secgauge.systems.auditor import Auditor, left_behind
@@ -23,14 +22,21 @@ class OwnAuditor(Auditor, OwnCommand):
 
     def job(self, scratch: Path) -> Job:
         program, *arguments = self.words_from_anywhere()
-        return Job(Tool(program), arguments, scratch, self.timeout, also_writes=[vigilo.FOLDER])
+        return Job(
+            Tool(program),
+            arguments,
+            scratch,
+            self.timeout,
+            also_writes=[vigilo.FOLDER],
+            finds_own_files=True,
+        )
 
     def read(self, job: Job, outcome: Outcome) -> Report:
         check_ending(job, outcome, self.exit_codes, " That code is not in `exit_codes`.")
         return left_behind(job)
 
     def check(self) -> str:
-        return f"{Tool(shlex.split(self.command)[0]).locate()} is there"
+        return self.presence()
 
 
 SYSTEM = OwnAuditor

@@ -55,11 +55,17 @@ class Opencode(Auditor):
         return super().fingerprint(*keys) | prompt
 
     def identity(self) -> dict[str, Any]:
-        return self.fingerprint() | {"version": self.version or asyncio.run(self._tool().version())}
+        """The source stands for the version that `setup` installs, so none is run to ask it."""
+        version = self.version or (None if self.setup else self._installed_version())
+        return self.fingerprint() | {"version": version}
 
     def check(self) -> str:
-        version = asyncio.run(self._tool().version())
-        return f"version {version} is installed; its login was not tried"
+        if self.setup:
+            return "its source is there, and `setup` runs before the first case"
+        return f"version {self._installed_version()} is installed; its login was not tried"
+
+    def _installed_version(self) -> str:
+        return asyncio.run(self._tool().version(self.found().here))
 
     def _tool(self) -> Tool:
         program = self.executable

@@ -9,9 +9,10 @@ from typing import Annotated
 from pydantic import field_validator
 
 from secgauge.core.digest import digest
-from secgauge.core.programs import CommandLine, OwnCommand, is_interpreter
+from secgauge.core.programs import CommandLine, is_interpreter
 from secgauge.core.validation import Listed
 from secgauge.execute.executor import Job, Tool
+from secgauge.execute.source.settings import OwnCommand
 from secgauge.systems.projects import ANY_FAMILY
 from secgauge.systems.recipe import Recipe
 from secgauge.systems.scanner import Scanner
@@ -47,6 +48,9 @@ class OwnScanner(Scanner, OwnCommand):
     def tool(self) -> Tool:
         program = shlex.split(self.command)[0]
         script = digest(self.fingerprint("files")) if is_interpreter(program) else None
+        # A console script or a build differs from machine to machine, and its source does not.
+        if not script and not self.version and (self.source or self.found().is_own_program):
+            script = self.found().digest
         asking = shlex.split(self.version_command or "")
         return Tool(program, version_command=asking, pinned=self.version, digest=script)
 

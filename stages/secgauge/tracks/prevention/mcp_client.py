@@ -8,6 +8,7 @@ import shlex
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -18,6 +19,7 @@ from mcp.shared.message import SessionMessage
 
 from secgauge.core.errors import BadInput, ToolFailed
 from secgauge.execute.launcher import Printed, find_program, last_line, launch
+from secgauge.execute.source.site import Site
 from secgauge.providers.messages import Json, Tool
 
 # JSON-RPC's code for arguments that do not fit, which are the model's own mistake.
@@ -33,14 +35,17 @@ class Server:
 
 
 @contextmanager
-def connected(command: str, variables: Collection[str], timeout: float) -> Iterator[Server]:
+def connected(
+    command: str, variables: Collection[str], timeout: float, site: Site
+) -> Iterator[Server]:
     """The SDK's loop runs in a thread of its own, so that any thread can call a tool."""
     program, *words = shlex.split(command)
     environment = {name: os.environ[name] for name in variables if name in os.environ}
     log = Printed()
-    streams = _streams(
-        [find_program(program), *words], get_default_environment() | environment, log
-    )
+    environment = site.environment(get_default_environment() | environment)
+    program = str(site.home / program) if os.sep in program else program
+    found = find_program(program, path=environment.get("PATH", ""))
+    streams = _streams([found, *words], site.home, environment, log)
     with ExitStack() as closing:
         portal = closing.enter_context(start_blocking_portal())
         client = Client(streams, read_timeout_seconds=timeout)
@@ -76,7 +81,7 @@ def connected(command: str, variables: Collection[str], timeout: float) -> Itera
 
 @asynccontextmanager
 async def _streams(
-    words: list[str], environment: dict[str, str], log: Printed
+    words: list[str], folder: Path, environment: dict[str, str], log: Printed
 ) -> AsyncIterator[Any]:
     """The SDK's transport, over a process that our launcher starts."""
     to_client, incoming = anyio.create_memory_object_stream[SessionMessage](math.inf)
@@ -88,7 +93,7 @@ async def _streams(
             message = types.jsonrpc_message_adapter.validate_json(line, by_name=False)
             to_client.send_nowait(SessionMessage(message))
 
-    async with launch(words, Printed(0, receive), log, None, environment) as process:
+    async with launch(words, Printed(0, receive), log, folder, environment) as process:
 
         async def send() -> None:
             async for each in to_server:

@@ -15,7 +15,7 @@ from secgauge.core.files import read_text
 from secgauge.core.provenance import Mark
 from secgauge.core.status import Status
 from secgauge.core.tables import Output, Row
-from secgauge.providers.messages import Message, Request, Stop, Tool, ToolServer, storable
+from secgauge.providers.messages import Json, Message, Request, Stop, Tool, ToolServer, storable
 from secgauge.runner.prompts import Prompt
 from secgauge.runner.session import Session
 from secgauge.runner.work import Runner
@@ -84,7 +84,17 @@ def _talker(session: Session, settings: PreventionSettings) -> Iterator[Talker]:
         yield talker
         return
     # A recording names the version that it was made with, whichever is installed now.
-    subject = ["toolbox", {k: v for k, v in tool.fingerprint().items() if k != "version"}]
+    described = {k: v for k, v in tool.fingerprint().items() if k != "version"}
+    subject = ["toolbox", described]
+
+    def noted(form: Json) -> Toolbox | None:
+        kept = session.noted(["toolbox", form])
+        return (
+            Toolbox(kept["version"], [Tool(**it) for it in kept["tools"]], None) if kept else None
+        )
+
+    earlier = tool.earlier_forms(described)
+    known = noted(described) if session.model is None or earlier or tool.setup else None
 
     def equipped(toolbox: Toolbox) -> Talker:
         # claude runs the loop itself, and reaches the same toolbox through serve.py.
@@ -95,15 +105,14 @@ def _talker(session: Session, settings: PreventionSettings) -> Iterator[Talker]:
         return replace(talker, toolbox=toolbox, server=server if own_loop else None)
 
     if session.model is None:
-        kept = session.noted(subject)
-        if kept is not None:
-            tools = [Tool(**each) for each in kept["tools"]]
-            talker = equipped(Toolbox(kept["version"], tools, None))
-        yield talker
+        known = known or next(filter(None, map(noted, earlier.values())), None)
+        yield equipped(known) if known else talker
         return
+    if not known:
+        session.offer_to_keep_notes({line: ["toolbox", it] for line, it in earlier.items()})
     if session.provider.calls_tools_itself and Tier.TOOL in tiers:
         require_mcp("the tool tier of claude-cli")
-    with tool.open() as toolbox:
+    with tool.open_when_called(known) if known and tool.setup else tool.open() as toolbox:
         listing = [vars(each) for each in toolbox.tools]
         session.note(subject, {"version": toolbox.version, "tools": listing})
         yield equipped(toolbox)

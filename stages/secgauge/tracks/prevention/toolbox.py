@@ -4,9 +4,11 @@ import asyncio
 import re
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
 from importlib.util import find_spec
+from threading import Lock
 from typing import ClassVar
 
 from pydantic import PositiveFloat
@@ -14,9 +16,9 @@ from pydantic import PositiveFloat
 from secgauge.core.digest import digest, short
 from secgauge.core.errors import BadInput, suggest
 from secgauge.core.kinds import Kinds, joined
-from secgauge.core.programs import OwnCommand
-from secgauge.core.settings import Kind, Texts
+from secgauge.core.settings import Texts
 from secgauge.execute.cluster import executor_for
+from secgauge.execute.source.settings import OwnCommand, Sourced
 from secgauge.findings.finding import Finding
 from secgauge.providers.messages import Json, Tool, storable
 from secgauge.runner.replies import object_schema
@@ -66,7 +68,7 @@ def require_mcp(purpose: str) -> None:
         raise BadInput(f"{purpose} needs the MCP SDK; install it: pip install 'secgauge[mcp]'")
 
 
-class ModelTool(Kind):
+class ModelTool(Sourced):
     """What a model may call in the tool tier."""
 
     scans: ClassVar[bool] = False
@@ -74,6 +76,19 @@ class ModelTool(Kind):
 
     @abstractmethod
     def open(self) -> AbstractContextManager[Toolbox]: ...
+
+    @contextmanager
+    def open_when_called(self, known: Toolbox) -> Iterator[Toolbox]:
+        """A toolbox that an earlier run described. Stored answers then need no `setup`."""
+        with ExitStack() as closing:
+            opened, lock = cache(lambda: closing.enter_context(self.open())), Lock()
+
+            def call(name: str, arguments: Json) -> str:
+                with lock:
+                    toolbox = opened()
+                return toolbox.run(name, arguments)
+
+            yield replace(known, call=call)
 
 
 class ScanTool(Scanner, ModelTool):
@@ -103,7 +118,11 @@ class Mcp(ModelTool, OwnCommand):
         require_mcp("a `tool` of kind mcp")
         from secgauge.tracks.prevention.mcp_client import connected
 
-        with connected(self.command, self.environment, self.timeout) as server:
+        site = asyncio.run(self.found().site())
+        with (
+            self.running(),
+            connected(self.command, self.environment, self.timeout, site) as server,
+        ):
             names = [tool.name for tool in server.tools]
             if not names:
                 raise BadInput(f"tool: `{self.command}` offers no tools; choose another server")
@@ -144,7 +163,7 @@ def _scan(scanner: Scanner, arguments: Json) -> str:
         place = folder + (name or "snippet.txt")
         fixture = Fixture("code" if family == ANY_FAMILY else family, place, storable(code))
         try:
-            with executor_for(scanner.scheduler, scanner.user_files()) as executor:
+            with executor_for(scanner.scheduler, scanner) as executor:
                 reports, _ = asyncio.run(scanner.scan([fixture], executor))
         except NothingRead:
             continue
