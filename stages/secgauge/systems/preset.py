@@ -75,6 +75,9 @@ class Preset(Scanner):
             inherits_variables=False,
         )
 
+    def words(self) -> list[str]:
+        return [self.executable or self.kind]
+
     def included_files(self) -> list[Path]:
         return [file for file, _ in self._configurations()[1:]]
 

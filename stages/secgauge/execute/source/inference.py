@@ -16,7 +16,13 @@ from secgauge.core.programs import is_interpreter, path_in
 from secgauge.execute.launcher import find_program
 from secgauge.execute.source import mentions
 from secgauge.execute.source.installs import Installs
-from secgauge.execute.source.repository import Repository, absolute, is_installed, is_readme
+from secgauge.execute.source.repository import (
+    Repository,
+    absolute,
+    is_ignored,
+    is_installed,
+    is_readme,
+)
 
 _HIDING = re.compile(
     r"(g?make|just|tox|nox|docker(-compose)?|podman|bazel(isk)?|gradlew?|mvnw?|yarn|pnpm)(?= |$)"
@@ -40,8 +46,9 @@ _LARGEST_TEXT = 2 << 20
 class Inference:
     """Collects `files`, and the reasons why they may not be all that runs."""
 
-    def __init__(self, repository: Repository) -> None:
-        self.repository = repository
+    def __init__(self, repository: Repository, is_known_tool: bool) -> None:
+        """A known tool's binary is taken for a download, which its `version` names."""
+        self.repository, self._is_known_tool = repository, is_known_tool
         self.files: set[Path] = set()
         self.hidden: list[str] = []
         """Each thing that runs code which cannot be seen from here."""
@@ -54,6 +61,8 @@ class Inference:
         self.found_in: set[Path] = set()
         """The folders from which Python modules are imported."""
         self._installs, self._interpreters = Installs(), set[Path]()
+        for folder in (repository.top, repository.workspace):
+            self._installs.add_project(folder)
         self._read: set[Path] = set()
         self._taken: set[Path] = set()
         self._roots = self._folders_in(os.environ.get("PYTHONPATH", ""))
@@ -134,6 +143,8 @@ class Inference:
             start = file.read(1024)
             if found := re.search(rb"\A#!.*python.*|(?<='''exec' ).*python.*", start):
                 self._add_shebang(found[0].decode(errors="replace").removeprefix("#!"))
+            if self._is_known_tool and is_ignored(real) and not found:
+                return
             if repository.other_checkout(real):
                 self.built.append(f"{real}, which lies in another checkout")
             elif not repository.holds(real):
@@ -144,7 +155,7 @@ class Inference:
             elif b"\0" not in start:
                 self.is_own_program = True
                 self.add_file(real)
-            else:
+            elif not self._is_known_tool:
                 self._add_binary(real)
 
     def _add_binary(self, file: Path) -> None:
@@ -261,7 +272,9 @@ class Inference:
                 return self._add_module(whole.parent, [whole.stem], whole=True)
         if parts[0] in installs.copies:
             origin = repository.here(installs.copies[parts[0]])
-            if origin.is_relative_to(repository.top) and "vendor" not in origin.parts:
+            # A wheel that git tracks is a dependency, and one that it does not is a build.
+            is_dependency = origin.is_file() and repository.is_tracked(origin)
+            if origin.is_relative_to(repository.top) and not is_dependency:
                 self.built.append(f"an installed copy of the repository's package {parts[0]}")
             return False
         # Scripts often put a folder above their own on the path.

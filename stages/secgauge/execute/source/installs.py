@@ -7,6 +7,7 @@ import json
 import re
 import site
 import sys
+import tomllib
 from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.metadata import Distribution
@@ -26,6 +27,14 @@ class Installs:
     """The modules that editable installs map to a file or folder, by name."""
     copies: dict[str, Path] = field(default_factory=dict)
     """For each module that was installed as a copy, the folder or archive that it came from."""
+
+    projects: dict[str, Path] = field(default_factory=dict)
+    """The repository's own projects by name, which may have been installed from an index."""
+
+    def add_project(self, folder: Path) -> None:
+        with suppress(OSError, ValueError, LookupError):
+            name = tomllib.loads((folder / "pyproject.toml").read_text())["project"]["name"]
+            self.projects[re.sub(r"[-_.]+", "_", name).lower()] = folder
 
     def add_environment_of(self, interpreter: Path) -> None:
         prefix = interpreter.parent.parent
@@ -47,6 +56,10 @@ class Installs:
                         self.modules |= {name: Path(path) for name, path in mapped}
                 elif line and not line.startswith(("#", "import ", "import\t")):
                     self.roots.append(folder / line)
+        for metadata in folder.glob("*.dist-info"):
+            project = self.projects.get(metadata.name.partition("-")[0].lower())
+            if project and not (metadata / "direct_url.json").exists():
+                self._add_copy(project, metadata)
         for file in folder.glob("*.dist-info/direct_url.json"):
             with suppress(ValueError, LookupError):
                 self._add_origin(json.loads(file.read_bytes()), file.parent)
@@ -58,7 +71,10 @@ class Installs:
         project = Path(unquote(address.path))
         if origin.get("dir_info", {}).get("editable"):
             self.roots += [project / "src", project]
-            return
+        else:
+            self._add_copy(project, metadata)
+
+    def _add_copy(self, project: Path, metadata: Path) -> None:
         files = Distribution.at(metadata).files or ()
         names = {file.parts[0].removesuffix(".py") for file in files}
         self.copies |= dict.fromkeys(filter(str.isidentifier, names), project)

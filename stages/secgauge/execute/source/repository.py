@@ -45,7 +45,7 @@ def _is_environment(folder: Path) -> bool:
 
 
 def _ask(folder: Path, *words: str) -> str | None:
-    printed = git("-C", str(folder), *words) if shutil.which("git") else None
+    printed = git(*words, folder=folder) if shutil.which("git") else None
     return None if printed is None else os.fsdecode(printed).rstrip("\n")
 
 

@@ -35,8 +35,8 @@ class Sourced(Kind):
     # They count through the digest of the source.
     operational = {"source", "setup", "keep_answers"}
 
-    def commands(self) -> list[list[str]]:
-        """The words of each command whose code is to be followed through the repository."""
+    def words(self) -> list[str]:
+        """Its command, whose code is followed through the repository; or a known tool's program."""
         return []
 
     def named_files(self) -> list[Path]:
@@ -90,7 +90,8 @@ class Sourced(Kind):
             it for key in ("files", "config", "database") for it in files_of(dict(self).get(key))
         ]
         return Declared(
-            tuple(map(tuple, self.commands())),
+            tuple(self.words()),
+            not isinstance(self, OwnCommand),
             (*files, *self.named_files()),
             tuple(self.included_files()),
             None if self.source is None else tuple(self.source),
@@ -117,8 +118,8 @@ class OwnCommand(Sourced):
         yield from super().user_files()
         yield from self.named_files()
 
-    def commands(self) -> list[list[str]]:
-        return [shlex.split(self.command)]
+    def words(self) -> list[str]:
+        return shlex.split(self.command)
 
     def named_files(self) -> list[Path]:
         words = shlex.split(self.command)

@@ -100,7 +100,7 @@ class Setup:
             shutil.copy(top / name, copy / name)
         # Build tools look upwards for a repository, and would find one that ignores this copy.
         if shutil.which("git"):
-            git(f"--git-dir={copy / '.git'}", f"--work-tree={copy}", "init", "--quiet")
+            git("init", "--quiet", folder=copy)
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(WORKSPACE_VARIABLES)}
         environment = site.environment(inherited) | {"PWD": str(site.home)}
         # With PYTHONPATH, pip would take a package for installed that the copy does not have.

@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import shutil
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -23,8 +24,10 @@ log = logging.getLogger(__name__)
 class Declared:
     """What a program's settings say about its files."""
 
-    commands: tuple[tuple[str, ...], ...]
-    """The words of each command whose code is to be followed."""
+    command: tuple[str, ...]
+    """The words of the command whose code is to be followed."""
+    is_known_tool: bool
+    """Whether secgauge knows how it reads its files, so that the command is only its program."""
     named: tuple[Path, ...]
     """The files and folders that count already, because a setting or the command names them."""
     included: tuple[Path, ...]
@@ -91,11 +94,11 @@ class Source:
 def find_source(declared: Declared) -> Source:
     repository = Repository()
     top, patterns = repository.top, declared.patterns
-    inference = Inference(repository)
-    for words in declared.commands:
-        inference.add_command(words)
+    inference = Inference(repository, declared.is_known_tool)
+    inference.add_command(declared.command)
+    is_followed = bool(declared.command) and not declared.is_known_tool
     named = set(map(absolute, declared.named))
-    for file in filter(repository.sees, named if declared.commands else ()):
+    for file in filter(repository.sees, named if is_followed else ()):
         inference.add_file(file)
     inference.files.update(filter(repository.holds, map(absolute, declared.included)))
     _refuse_unseen(declared, inference)
@@ -104,7 +107,12 @@ def find_source(declared: Declared) -> Source:
     def hashed(files: Iterable[Path]) -> dict[Path, str]:
         hashes = {file: digest_path(file) for file in files}
         made = (it for it in hashes if outputs.get(os.path.relpath(it)) == hashes[it])
-        left_out = {file for file in made if not repository.is_tracked(file)}
+        left_out = set(made) - {absolute(pattern) for pattern in patterns or ()}
+        for name in map(os.path.relpath, filter(repository.is_tracked, sorted(left_out))):
+            raise BadInput(
+                f"git tracks {name}, which appeared while the tool ran; if the tool writes it, "
+                f"take it out of git or add '!{name}' to `source`, and if not add '{name}'"
+            )
         return {file: each for file, each in hashes.items() if file not in left_out}
 
     def beyond_named(files: Iterable[Path]) -> set[Path]:
@@ -114,11 +122,12 @@ def find_source(declared: Declared) -> Source:
     def digest_of(hashes: dict[Path, str], *more: object) -> str:
         return digest([{os.path.relpath(file): each for file, each in hashes.items()}, *more])[:16]
 
-    inferred = hashed(beyond_named(inference.files))
-    hashes = inferred
+    given, excluded = _given(repository, patterns or ())
+    # A known tool's own program counts through its `version`.
+    program = {Path(shutil.which(it) or it).resolve() for it in declared.command if not is_followed}
+    hashes = inferred = hashed(beyond_named(inference.files - excluded - program))
     if patterns:
-        given, excluded = _given(repository, patterns)
-        for file in given - excluded if declared.commands else ():
+        for file in given - excluded if is_followed else ():
             inference.add_file(file, only_code=True)
         if declared.setup:
             inference.add_setup(declared.setup, [repository.workspace, top])
@@ -148,7 +157,7 @@ def find_source(declared: Declared) -> Source:
         from_top(filter(Path.is_file, needed)),
         digest_of(hashes, declared.setup) if patterns else inferred_digest,
         inferred_digest,
-        inference.is_own_program,
+        inference.is_own_program and (is_followed or bool(hashes)),
         setup,
         _site(repository, inference.import_roots),
         from_top(inference.found_in),
@@ -232,18 +241,22 @@ def watching(declared: Declared, before: Source) -> Iterator[None]:
         yield
     finally:
         after = before if before.setup else find_source(declared)
-        if made := {
-            os.path.relpath(k): v for k, v in after.hashes.items() if k not in before.hashes
-        }:
-            repository = Repository()
-            outputs = _outputs(repository)
-            for name in sorted(made.keys() - outputs.keys()):
-                log.warning("%s is taken for the tool's output; add it to .gitignore", name)
-            files = {".gitignore": b"*\n", _OUTPUTS: json.dumps(outputs | made).encode()}
-            write_files(_kept_in(repository), files)
-    for file in sorted(it for it in before.hashes if after.hashes.get(it) != before.hashes[it]):
-        name = os.path.relpath(file)
+        changed = sorted(it for it in before.hashes if after.hashes.get(it) != before.hashes[it])
+        if not changed:
+            _note_outputs({k: v for k, v in after.hashes.items() if k not in before.hashes})
+    for name in map(os.path.relpath, changed):
         raise Incomplete(
             f"{name} changed while the tool ran; run again. If the tool writes it, "
-            f"take it out of git and ignore it, or add '!{name}' to `source`"
+            f"have git ignore it, or add '!{name}' to `source`"
         )
+
+
+def _note_outputs(hashes: dict[Path, str]) -> None:
+    if not hashes:
+        return
+    repository = Repository()
+    known, made = _outputs(repository), {os.path.relpath(k): v for k, v in hashes.items()}
+    for name in sorted(made.keys() - known.keys()):
+        log.warning("%s is taken for the tool's output; add it to .gitignore", name)
+    files = {".gitignore": b"*\n", _OUTPUTS: json.dumps(known | made).encode()}
+    write_files(_kept_in(repository), files)

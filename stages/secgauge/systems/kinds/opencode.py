@@ -46,6 +46,9 @@ class Opencode(Auditor):
     main_setting = "model"
     pins = ("version", "model")
 
+    def words(self) -> list[str]:
+        return [self.executable]
+
     def instructions(self) -> str:
         """A slash command brings its own."""
         return "" if self.slash_command and not self.prompt else read_text(self.prompt or _PROMPT)
