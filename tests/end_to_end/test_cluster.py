@@ -96,3 +96,17 @@ def test_a_cluster_gives_the_local_bytes_though_a_worker_is_killed(cluster):
         running.result()
     assert all((each / "busy").exists() for each in workers)
     assert parquet("there") == parquet("here")
+
+
+def test_a_tools_source_goes_along_and_is_set_up_there(cluster):
+    address, workers = cluster
+    (next(iter(workers)) / "../gate").touch()
+    write("code/a/src/A.sol", "bug a")
+    data = jsonl("contests.jsonl", [hosted("a", "a", "code/a")])
+    write("tools/audit.py", AGENT)
+    imported = f"auditor:python {write('tools/agent.py', 'import audit')} {{output}}"
+    assert run("contest", data, imported, scheduler=address).pick("exact") == [1]
+    built = {"source": "tools", "setup": "mkdir dist && cp tools/audit.py dist/"}
+    done = run("contest", data, "auditor:python dist/audit.py {output}", scheduler=address, **built)
+    assert done.pick("exact") == [1]
+    assert not Path("dist").exists()

@@ -3,11 +3,13 @@
 import json
 import os
 import shutil
+import subprocess
 from contextlib import chdir
 from pathlib import Path
 
 import pytest
 
+from tests.support.cli import arguments
 from tests.support.contests import git
 from tests.support.files import write
 from tests.support.tools import PIP, PROJECT, SERVE, cases, commit, install
@@ -94,3 +96,24 @@ def test_a_failed_setup_is_shown_in_its_own_words(agent):
     done = agent.run("agent", source=["src"], setup="echo no compiler here; exit 7")
     assert "exited with 7 in a copy of the `source`: no compiler here" in done.error(3)
     assert "list them" in agent.run("agent", setup="true").error()
+
+
+def test_two_runs_share_one_setup_and_old_versions_go(agent, tmp_path):
+    # The runs are processes, since a process keeps each version that it has used.
+    log, data = tmp_path / "setups", cases(tmp_path)
+    commit({"a.py": "answer = lambda: 'high'\n" + SERVE})
+    settings = {"source": "a.py", "setup": f"echo >> {log}"}
+
+    def start(**more):
+        words = arguments("advisory", data, "command:python a.py", **settings, **more)
+        return subprocess.Popen(["secgauge", "run", *words, f"--out={tmp_path}/{len(more)}"])
+
+    assert [each.wait() for each in [start(), start(revision="b")]] == [0, 0]
+    assert log.read_text() == "\n"
+    (tool,) = Path(".secgauge/tools").glob("*/")
+    for number in range(4):
+        write(tool / f"old{number}/done", "")
+        os.utime(write(tool / f"old{number}.used", ""), (number, number))
+    write("a.py", "answer = lambda: 'low'\n" + SERVE)
+    assert start().wait() == 0
+    assert [it.name for it in tool.glob("old*/")] == ["old3"]

@@ -94,7 +94,7 @@ def test_a_digest_follows_names_and_content_but_not_the_place(tmp_path):
     "command",
     [
         "make scan",
-        "npm run -s a",
+        "npm run a",
         "go run .",
         "cargo run",
         "uv run a.py",

@@ -81,7 +81,8 @@ class Inference:
         arguments = list(words[words.index(program) + 1 :])
         name = Path(program).name
         if hiding := _HIDING.match(" ".join([name, *arguments])):
-            self.hidden.append(f"`{hiding[0]}`")
+            where = f" (in a script in {os.path.relpath(folder)}/)" if folder else ""
+            self.hidden.append(f"`{hiding[0]}`{where}")
         self._add_program(path_in(program), arguments)
         for option, value in zip([program, *arguments], arguments, strict=False):
             if option == "-m" and name.startswith("python"):
