@@ -11,7 +11,8 @@ from contextlib import contextmanager
 import numpy as np
 import polars as pl
 
-from secgauge.core.tables import Table
+from secgauge.core.provenance import Provenance
+from secgauge.core.tables import Output, Table
 from secgauge.pipeline.scoring import Scorer
 from secgauge.stats.ranking import RESAMPLES
 from secgauge.tracks.measuring import Measured, flatten
@@ -78,8 +79,10 @@ rng = np.random.default_rng(0)
 cases, predictions = simulated(rng)
 settings = PairsSettings(datasets={}, systems={})
 with timed("grades, and all metrics with intervals") as ours:
-    grades = TRACK.grade(Evidence(cases, predictions), settings)
-    values = flatten(Measured(TRACK, grades, settings).overall(TRACK.metrics(settings, cases)))
+    grades = TRACK.scoring.grade(Evidence(cases, predictions), settings)
+    values = flatten(
+        Measured(TRACK, grades, settings).overall(TRACK.scoring.metrics(settings, cases))
+    )
 columns = [grades[name].to_numpy() for name in ("positive", "score", "alert")]
 members = [np.array(it) for it in grades.with_row_index().group_by("cluster").agg("index")["index"]]
 del grades
@@ -87,7 +90,7 @@ with timed("a whole score, with controls, slices, Parquet and tables") as whole:
     about = dict.fromkeys(["origin", "licence", "labelled_by", "tuned_tool", "cost_usd"])
     about |= {"marks": [], "version": "simulated"}
     scorer = Scorer(TRACK, Table(cases, about), settings)
-    scorer.scoreboard("", {"it": scorer.score(Table(predictions, about), None)})
+    scorer.scoreboard("", {"it": scorer.score(Output(predictions, Provenance("it")), None)})
 del scorer
 assert abs(scikit_learn(*columns) - values["ap"]) < 1e-6
 with timed(f"scikit-learn, {TIMED_RESAMPLES} resamples") as theirs:

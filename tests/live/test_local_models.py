@@ -78,10 +78,12 @@ def test_logprobs_arrive(urls, host, kind):
         kind=kind, model=MODEL, base_url=base_url(urls, host, kind), max_tokens=2
     )
 
+    request = Request([Message("user", "Is water wet?")], top_logprobs=3)
+
     async def once():
         async with providers.provider(kind).connect(settings) as send:
-            return await send(Request([Message("user", "Is water wet?")], top_logprobs=3))
+            return await send(request)
 
-    first = providers.read(kind, asyncio.run(once())).logprobs[0]
+    first = providers.read(kind, asyncio.run(once()), request).logprobs[0]
     assert len(first) >= 3
     assert all(value <= 0 for value in first.values())

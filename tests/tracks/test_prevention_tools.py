@@ -4,9 +4,8 @@ import json
 import sys
 from pathlib import Path
 
-from secgauge.systems.preset import Preset
 from secgauge.tracks.prevention import toolbox
-from secgauge.tracks.prevention.toolbox import CLEAN, UNREAD, open_toolbox
+from secgauge.tracks.prevention.toolbox import CLEAN, TOOLS, UNREAD
 from tests.support.files import snapshot, write
 from tests.support.prevention import (
     INSECURE,
@@ -56,7 +55,7 @@ def test_a_scanner_is_called_recorded_and_replayed_without_it(server):
 
 def test_a_file_that_the_scanner_cannot_read_is_not_called_clean():
     workflow = "on: push\npermissions: {}\njobs:\n  a:\n    runs-on: x\n    steps:\n      - run: "
-    with open_toolbox(Preset(kind="zizmor")) as opened:
+    with TOOLS["zizmor"](kind="zizmor").open() as opened:
 
         def scan(filename, code):
             return opened.run("scan_code", {"filename": filename, "code": code})
@@ -71,7 +70,7 @@ def test_a_models_mistakes_go_back_to_it_and_the_loop_ends(server):
     server.reply = lambda call: mistakes if asked(call)[2] == "tool" else chat(SAFE)
     done = measure(server, 1, tool="detect-secrets", tool_rounds=2)
     assert done.pick("truncated", "failure_rate_tool", "tool_calls", "tool_errors") == [1, 1, 6, 6]
-    assert "every call of the tool failed" in done.stdout
+    assert "got only errors from the tool" in done.stdout
     assert len(server.calls) == 2 + 3
 
 
@@ -94,7 +93,7 @@ def test_a_model_that_cannot_or_does_not_call_tools_is_reported(server):
     server.reply = lambda call: refusal if asked(call)[2] == "tool" else chat(SAFE)
     done = measure(server, 1, tool="detect-secrets")
     assert done.pick("marks", "lift_tool", "failure_rate") == ["cannot-call-tools", None, 0]
-    assert "it cannot call tools" in done.stdout
+    assert "cannot call tools" in done.stdout
     server.reply = lambda call: chat(SAFE)
     done = measure(server, 1, tool="detect-secrets", revision="2")
     assert done.pick("marks", "tool_use_rate") == ["never-called-the-tool", 0]

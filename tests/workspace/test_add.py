@@ -94,7 +94,7 @@ def test_a_copy_without_the_pinned_commit_says_so(upstream, monkeypatch):
         (["advisory", "--from", "../bad.csv"], "error: ../bad.csv, line 2: description: empty"),
         (["osv", "--from", ".."], "holds the workspace itself"),
         (["advisory", "--system", "mock"], "has no dataset"),
-        (["contest", "--system", "findings:../upstream"], "DVC would not notice"),
+        (["contest", "--system", "findings:../upstream"], "outside the repository"),
         (["contest", "--set", "iteratons=5"], "did you mean 'iterations'"),
     ],
 )
@@ -136,7 +136,7 @@ def test_own_data_and_systems_are_entered_with_typed_values():
         },
         "costs": {"under": 5},
     }
-    assert "push" not in pointer(path)["outs"][0]
+    assert path in git("ls-files", "--others", "--exclude-standard")
 
 
 def test_a_private_file_in_the_workspace_stays_put_and_out_of_git_and_the_remote():
@@ -161,7 +161,7 @@ def test_mixed_families_become_a_dataset_each_and_a_scanner_gets_its_version():
 
 
 def test_an_osv_export_is_imported_from_its_url(server):
-    server.reply = lambda call: Reply({"id": "A", "summary": "High: x"}, headers={"etag": "1"})
+    server.reply = lambda call: Reply({"id": "A", "summary": "High: x"}, headers={"etag": "v1.0"})
     done = secgauge("add", "osv", "--from", f"{server.url}/A.json", "--name", "osv")
     assert "advisory dataset osv: 1 cases" in done.stdout, done.stderr
     entry = load_params()["advisory"].datasets["osv"]

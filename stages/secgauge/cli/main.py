@@ -16,7 +16,9 @@ from secgauge.cli import (
     estimate,
     groups,
     init,
+    mine,
     narration,
+    pr,
     reference,
     report,
     run,
@@ -59,6 +61,8 @@ class _Group(click.Group):
     commands=[
         init.init,
         add.add,
+        pr.pr,
+        mine.mine,
         run.run,
         show.show,
         check.check,

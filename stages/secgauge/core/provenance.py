@@ -25,11 +25,12 @@ class Mark(StrEnum):
     ESTIMATE = "estimate", "is an estimate: its judge compares words, not meaning", True
     INCOMPLETE = "incomplete", "has answers that are missing or cut off", True
     MOCK = "mock", "involves a mock model", True
-    PARTIAL = "partial", "was scored on a sample", True
+    PARTIAL = "partial", "was scored on a sample"
     RECORDED = "recorded"
     LOGPROBS = "logprobs"
     STATED = "stated"
     REVIEWED = "reviewed", "has reviewers' verdicts in place of some of its judge's"
+    MODEL_LABELLED = "model-labelled", "was scored on cases of which a model labelled some"
     OUTSIDE_CODE = "outside-code", "names files that are not in the code; see its contests.md"
     ALWAYS_ALERT = "always-alert", "alerts on nearly every side, no better than always alerting"
     UNINFORMATIVE = "uninformative", "is not shown to beat always alerting: Youden's J may be 0"

@@ -81,7 +81,7 @@ class Tool:
             process.send(b"", last=True)
             try:
                 if await asyncio.wait_for(process.wait(), _VERSION_SECONDS):
-                    raise Incomplete(f"`{' '.join(words)}` failed: {printed.text()[-300:]}")
+                    raise ToolFailed(f"`{' '.join(words)}` failed: {printed.text()[-300:]}")
             except TimeoutError:
                 raise Incomplete(f"`{' '.join(words)}` gave no version in time") from None
         found = re.search(self.version_pattern, printed.text())
@@ -227,6 +227,6 @@ class Executor:
         for path in job.written():
             check_size(f"what {job.tool.program} wrote", path.stat().st_size)
             text = path.read_bytes().decode(errors="surrogateescape")
-            path.write_bytes(portable(log.redact(text)).encode(errors="surrogateescape"))
+            path.write_bytes(log.redact(portable(text)).encode(errors="surrogateescape"))
         printed = portable(output.text()) if job.prints_report else ""
         return Outcome(exit_code, printed, portable(log.text()), log.is_whole)

@@ -8,6 +8,7 @@ from typing import Any
 import polars as pl
 
 from secgauge.compare.aligning import Side
+from secgauge.compare.guards import Criteria
 from secgauge.compare.ranks import compare_systems, ranks
 from secgauge.core.files import json_bytes
 from secgauge.pipeline.layout import BOARD_FORMAT
@@ -42,10 +43,12 @@ class Boards:
         charts = [
             replace(chart, title=f"{name}: {chart.title}")
             for name, score in sorted(self.scores.items())
-            for chart in self.track.charts(score.values, score.grades, self.settings)
+            for chart in self.track.display.charts(score.values, score.grades, self.settings)
         ]
         rank_of = ranks(self.track, self.dataset, sides)
         systems = [replace(entry, rank=rank_of.get(entry.name)) for entry in board.systems]
+        primary, _ = Criteria.of(self.settings).chosen(self.track, self.settings, self.cases)
+        board = replace(board, primary=primary.name, lower_is_better=primary.better == "lower")
         return replace(board, systems=systems, comparisons=tables, charts=charts)
 
     def stored(self, board: Scoreboard, **more: object) -> bytes:
@@ -59,5 +62,7 @@ class Boards:
         own, baseline = others.pop(name), others.get(self.settings.baseline or "")
         if baseline and not baseline.judge(self.track).same_as(own.judge(self.track)):
             baseline = None
-        pages = self.track.pages(own.grades, own.predictions, baseline.grades if baseline else None)
+        pages = self.track.display.pages(
+            own.grades, own.predictions, baseline.grades if baseline else None
+        )
         return {file: text.encode() for file, text in pages.items()}

@@ -33,8 +33,12 @@ log = logging.getLogger(__name__)
 def runner_here(pay_again: bool = False, **terms: Any) -> Runner:
     """A runner with the current folder's journal. `terms` are its other fields."""
     root = places.journal_root()
-    pay_again |= os.environ.get("SECGAUGE_PAY_AGAIN", "").lower() in ("1", "true", "yes", "on")
+    pay_again |= may_pay_again()
     return Runner(root, find=EarlierAnswers(root, pay_again).add_to, pay_again=pay_again, **terms)
+
+
+def may_pay_again() -> bool:
+    return os.environ.get("SECGAUGE_PAY_AGAIN", "").lower() in ("1", "true", "yes", "on")
 
 
 @dataclass(frozen=True)
@@ -142,7 +146,10 @@ class EarlierAnswers:
 
     @cached_property
     def _workspace(self) -> Path | None:
-        return places.workspace()
+        """None if there is none, or if DVC was never set up there."""
+        found = places.workspace()
+        folders = [found, *found.parents] if found else []
+        return found if any((each / ".dvc").is_dir() for each in folders) else None
 
     @cached_property
     def _repo(self) -> Any:

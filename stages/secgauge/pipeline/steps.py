@@ -1,5 +1,6 @@
 """Prepare, predict and judge for one dataset, in memory."""
 
+import logging
 from typing import Any
 
 import polars as pl
@@ -7,12 +8,15 @@ import polars as pl
 from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput, suggest
 from secgauge.core.files import check_contained, read_text
+from secgauge.core.provenance import Mark
 from secgauge.core.records import unique
-from secgauge.core.tables import Output, Table
+from secgauge.core.tables import Output, Row, Table
 from secgauge.runner.work import Runner
 from secgauge.systems.system import System
 from secgauge.tracks.settings import Dataset, TrackSettings
 from secgauge.tracks.track import Track
+
+log = logging.getLogger(__name__)
 
 
 def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Table:
@@ -23,32 +27,52 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
         formats = " or ".join(settings.formats)
         raise BadInput(f"{path} is no JSONL or CSV file; if it is {formats}, give that as `format`")
     check_contained(path)
-    rows = [row for _, row in unique(track.read(dataset, settings), lambda row: row["case_id"])]
+    rows = [
+        row for _, row in unique(track.data.read(dataset, settings), lambda row: row["case_id"])
+    ]
     if not rows:
         raise BadInput(f"{path}: has no cases; add one, or check the path and the `format`")
-    chosen = _choose(track, track.cases.frame(rows), dataset)
-    cases = _sample(chosen, track.inputs[0], dataset)
+    decided = [row for row in rows if not row.get("unreviewed")]
+    if not decided:
+        raise BadInput(f"{path}: all {len(rows)} cases are unreviewed; decide some in `reviews`")
+    chosen = _choose(track, track.data.cases.frame(decided), dataset)
+    cases = _sample(chosen, track.data.inputs[0], dataset)
     about: dict[str, Any] = {
         "track": track.name,
         "marks": ["partial"] if len(cases) < len(chosen) else [],
     }
     if dataset.private:
         about["private"] = True
-    return Table(
-        cases,
-        about | dataset.model_dump(include={"origin", "licence", "labelled_by", "tuned_tool"}),
-    )
+    about |= dataset.model_dump(include={"origin", "licence", "labelled_by", "tuned_tool"})
+    if unreviewed := len(rows) - len(decided):
+        about["not_scored"] = f"{unreviewed} unreviewed cases"
+        log.warning("%s: %d unreviewed cases are not scored; see `reviews`", path, unreviewed)
+    if credit := _model_credit(decided, cases):
+        about["marks"].append(Mark.MODEL_LABELLED)
+        about["labelled_by"] = "; ".join(filter(None, [dataset.labelled_by, credit]))
+    return Table(cases, about)
+
+
+def _model_credit(rows: list[Row], cases: pl.DataFrame) -> str | None:
+    """Which models decided the labels of how many of the cases, if any did."""
+    ids = set(cases["case_id"])
+    models = [
+        name for row in rows if row["case_id"] in ids and (name := row.get("labelled_by_model"))
+    ]
+    if not models:
+        return None
+    return f"{', '.join(sorted(set(models)))} ({len(models)} model-labelled cases)"
 
 
 def _choose(track: Track[Any], cases: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
     keep = pl.lit(True)
     if dataset.only:
-        groups = set(cases[track.group].drop_nulls())
+        groups = set(cases[track.data.group].drop_nulls())
         for name in dataset.only:
             if name not in groups:
                 remedy = suggest(name, groups)
-                raise BadInput(f"{dataset.path}: only: no {track.group} {name!r}; {remedy}")
-        keep &= pl.col(track.group).is_in(dataset.only)
+                raise BadInput(f"{dataset.path}: only: no {track.data.group} {name!r}; {remedy}")
+        keep &= pl.col(track.data.group).is_in(dataset.only)
     if dataset.exclude:
         ids, excluded = set(cases["case_id"]), []
         for number, line in enumerate(map(str.strip, read_text(dataset.exclude).split("\n")), 1):
@@ -78,16 +102,18 @@ def claimed(
     track: Track[Any], system: System, cases: Table, settings: TrackSettings
 ) -> Table | None:
     """The cases that a system is scored on; None if it takes none of them."""
-    groups = track.claims(system, settings) if track.claims else None
+    groups = track.data.claims(system, settings) if track.data.claims else None
     if groups is None:
         return cases
-    taken = cases.frame.filter(pl.col(track.group).is_in(pl.lit(list(groups), pl.List(pl.String))))
+    taken = cases.frame.filter(
+        pl.col(track.data.group).is_in(pl.lit(list(groups), pl.List(pl.String)))
+    )
     return None if taken.is_empty() else Table(taken, cases.about)
 
 
 def unclaimed(track: Track[Any], name: str) -> BadInput:
     return BadInput(
-        f"{name} takes no {track.group} of these cases; check its `claims`, or remove it"
+        f"{name} takes no {track.data.group} of these cases; check its `claims`, or remove it"
     )
 
 
@@ -95,7 +121,7 @@ def predict(
     track: Track[Any], system: System, cases: Table, settings: TrackSettings, runner: Runner
 ) -> Output:
     """The system gets the input columns and no others."""
-    inputs = cases.frame.select(track.inputs).unique(track.inputs[0], maintain_order=True)
+    inputs = cases.frame.select(track.data.inputs).unique(track.data.inputs[0], maintain_order=True)
     return system.answer(track.task(inputs, settings, runner))
 
 

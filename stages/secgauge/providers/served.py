@@ -55,6 +55,12 @@ class Served(Sampled):
         url = cls.url_from_environment()
         return {"base_url": url} if url else {}
 
+    def key_use(self) -> tuple[str, str]:
+        return self.url, self.api_key_env or self.vendor_key_env
+
+    def check_key(self) -> None:
+        key_for(self)
+
     def check_ready(self) -> None:
         from urllib.request import getproxies, proxy_bypass
 

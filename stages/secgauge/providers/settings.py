@@ -81,6 +81,9 @@ class Model(ModelSettings):
     def output_limit(self) -> int | None:
         return None
 
+    def costs_money(self) -> bool:
+        return not self.is_mock
+
     def gives_logprobs(self) -> bool:
         return bool(dict(self).get("logprobs"))
 

@@ -95,6 +95,8 @@ class Program(System, Sourced):
     async def _run(
         self, name: str, project: Project, executor: Callable[[], Executor], work: Work
     ) -> tuple[Json, None, Report]:
+        if self.paid:
+            work.runner.spending.check_cap()
         with scratch_folder() as scratch:
             checkout = await asyncio.to_thread(project.write, scratch / CODE)
             job = replace(self.job(scratch), title=name)
@@ -105,6 +107,7 @@ class Program(System, Sourced):
                     digest([work.system, name])
                 )
                 raise type(error)(f"{error}{self._keep_leftovers(job, folder)}") from None
+        work.runner.spending.usd += max(report.cost_usd or 0, 0)
         return report.row(), None, report
 
     def _keep_leftovers(self, job: Job, folder: Path) -> str:
@@ -128,4 +131,4 @@ def check_ending(job: Job, outcome: Outcome, exit_codes: Collection[int], hint: 
     if outcome.exit_code not in exit_codes:
         # Semgrep names a broken rule only in its report.
         said = filter(None, [errors_in(job.report() or ""), complaint(outcome.output, outcome.log)])
-        raise ToolFailed(f"{name} exited with {outcome.exit_code}. {' | '.join(said)}{hint}")
+        raise ToolFailed(f"{name} exited with {outcome.exit_code}{hint}. {' | '.join(said)}")

@@ -71,6 +71,9 @@ class Scanner(Program):
             fatal_line=recipe.fails,
         )
 
+    def deterministic_by_default(self) -> bool:
+        return True
+
     def check(self) -> str:
         if self.setup:
             return "its source is there, and `setup` runs before the first case"

@@ -32,7 +32,7 @@ class OwnAuditor(Auditor, OwnCommand):
         )
 
     def read(self, job: Job, outcome: Outcome) -> Report:
-        check_ending(job, outcome, self.exit_codes, " That code is not in `exit_codes`.")
+        check_ending(job, outcome, self.exit_codes, ", which is not in `exit_codes`")
         return left_behind(job)
 
     def check(self) -> str:
