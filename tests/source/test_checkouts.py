@@ -117,3 +117,12 @@ def test_two_runs_share_one_setup_and_old_versions_go(agent, tmp_path):
     write("a.py", "answer = lambda: 'low'\n" + SERVE)
     assert start().wait() == 0
     assert [it.name for it in tool.glob("old*/")] == ["old3"]
+
+
+def test_the_base_of_a_pull_request_never_imports_the_heads_code(editable, tmp_path):
+    system = ("--system", "command:agent", "--ci", "none")
+    team = Team.init(".", "--track", "advisory", "--data", cases(tmp_path), *system)
+    team.commit()
+    write(LEVEL, "low")
+    done = subprocess.run(["secgauge", "pr", "HEAD"], capture_output=True, text=True, check=False)
+    assert "1.000 → 0.000" in done.stdout, done.stdout + done.stderr
