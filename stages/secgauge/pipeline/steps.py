@@ -11,12 +11,15 @@ from secgauge.core.files import check_contained, read_text
 from secgauge.core.provenance import Mark
 from secgauge.core.records import unique
 from secgauge.core.tables import Output, Row, Table
+from secgauge.findings.case_paths import hashed_files
 from secgauge.runner.work import Runner
+from secgauge.systems.catalog import SYSTEMS
 from secgauge.systems.system import System
 from secgauge.tracks.settings import Dataset, TrackSettings
 from secgauge.tracks.track import Track
 
 log = logging.getLogger(__name__)
+_LEFT_OUT = "left_out"
 
 
 def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Table:
@@ -35,12 +38,16 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
     decided = [row for row in rows if not row.get("unreviewed")]
     if not decided:
         raise BadInput(f"{path}: all {len(rows)} cases are unreviewed; decide some in `reviews`")
-    chosen = _choose(track, track.data.cases.frame(decided), dataset)
+    whole = track.data.cases.frame(decided)
+    chosen = _choose(track, whole, dataset)
     cases = _sample(chosen, track.data.inputs[0], dataset)
     about: dict[str, Any] = {
         "track": track.name,
         "marks": ["partial"] if len(cases) < len(chosen) else [],
     }
+    if dataset.format and "tuned_tool" not in dataset.model_fields_set:
+        tuned_tool = getattr(settings.formats[dataset.format], "TUNED_TOOL", None)
+        dataset = dataset.model_copy(update={"tuned_tool": tuned_tool})
     if dataset.private:
         about["private"] = True
     about |= dataset.model_dump(include={"origin", "licence", "labelled_by", "tuned_tool"})
@@ -50,7 +57,7 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
     if credit := _model_credit(decided, cases):
         about["marks"].append(Mark.MODEL_LABELLED)
         about["labelled_by"] = "; ".join(filter(None, [dataset.labelled_by, credit]))
-    return Table(cases, about)
+    return _narrowed(track, Table(whole, about), cases, settings)
 
 
 def _model_credit(rows: list[Row], cases: pl.DataFrame) -> str | None:
@@ -62,6 +69,15 @@ def _model_credit(rows: list[Row], cases: pl.DataFrame) -> str | None:
     if not models:
         return None
     return f"{', '.join(sorted(set(models)))} ({len(models)} model-labelled cases)"
+
+
+def _narrowed(
+    track: Track[Any], cases: Table, kept: pl.DataFrame, settings: TrackSettings
+) -> Table:
+    """The kept cases, with a note of the others, whose findings must not be taken for theirs."""
+    dropped = cases.frame.join(kept, on="case_id", how="anti")
+    left_out = cases.about.get(_LEFT_OUT, {}) | hashed_files(track.data.files(dropped, settings))
+    return Table(kept, {**cases.about, _LEFT_OUT: left_out} if left_out else cases.about)
 
 
 def _choose(track: Track[Any], cases: pl.DataFrame, dataset: Dataset) -> pl.DataFrame:
@@ -108,7 +124,7 @@ def claimed(
     taken = cases.frame.filter(
         pl.col(track.data.group).is_in(pl.lit(list(groups), pl.List(pl.String)))
     )
-    return None if taken.is_empty() else Table(taken, cases.about)
+    return None if taken.is_empty() else _narrowed(track, cases, taken, settings)
 
 
 def unclaimed(track: Track[Any], name: str) -> BadInput:
@@ -122,7 +138,13 @@ def predict(
 ) -> Output:
     """The system gets the input columns and no others."""
     inputs = cases.frame.select(track.data.inputs).unique(track.data.inputs[0], maintain_order=True)
-    return system.answer(track.task(inputs, settings, runner))
+    task = track.task(inputs, settings, runner)
+    task.left_out = cases.about.get(_LEFT_OUT, {})
+    if system.plugin_code and SYSTEMS.code_of(system.kind):
+        task.plugin = system.kind
+    if not isinstance(output := system.answer(task), Output):
+        raise BadInput(f"the plug-in {system.kind}: `answer` should return `task.output(...)`")
+    return output
 
 
 def judge(

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NoReturn, TypeVar
 
 from secgauge.core.digest import digest
-from secgauge.core.errors import Incomplete, SecgaugeError
+from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
 from secgauge.providers.failures import Transient
 from secgauge.providers.messages import Json, Request
 from secgauge.runner.budget import Spending
@@ -42,7 +42,7 @@ class Runner:
     find: Callable[[Journal], None] | None = None
     """Adds to a journal the answers that were bought elsewhere."""
     pay_again: bool = False
-    """Whether the user has agreed to buy answers that may have been paid for before."""
+    """Whether to buy answers that were paid for before, and cannot be used here."""
 
 
 class LeftOpen(Exception):
@@ -149,6 +149,14 @@ class Work:
             return None
         if journal and (obstacle := self.runner.forbid or journal.unsearched or self._offer):
             self.stop(obstacle)
+        if journal and not self.runner.pay_again and journal.has_only_receipt(key):
+            self.stop(
+                BadInput(
+                    "these answers were bought before on private data, whose responses are never "
+                    f"pushed and are not here; copy {self.runner.journal} from whoever ran it, "
+                    "or set SECGAUGE_PAY_AGAIN=1 to buy them again"
+                )
+            )
         async with journal.claim(key, self.halted.is_set) if journal else nullcontext():
             if (result := self.recall(key, read)) is not None:
                 return result

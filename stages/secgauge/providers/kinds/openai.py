@@ -27,10 +27,11 @@ class OpenAI(Served):
     """OpenAI, or any server with its chat API."""
 
     seed: int | None = None
+    """The seed for sampling, where the server takes one."""
     logprobs: bool = True
     """Whether a probability is read from logprobs, where the server gives them."""
     max_tokens_field: Literal["max_completion_tokens", "max_tokens"] | None = None
-    """OpenAI refuses the older name for some models; some other servers know only the older."""
+    """The name under which `max_tokens` is sent. If unset, the first for OpenAI, else the other."""
 
     vendor_url = "https://api.openai.com/v1"
     vendor_key_env = "OPENAI_API_KEY"
@@ -132,7 +133,13 @@ def _usage(usage: Json) -> Usage | None:
         # xAI and Gemini count reasoning in the total alone, and bill it as output.
         output = max(output or 0, total - prompt)
     cache = usage.get("prompt_tokens_details") or {}
-    return read_tokens(prompt, output, cache.get("cached_tokens"), cache.get("cache_write_tokens"))
+    # DeepSeek and Moonshot have names of their own for it.
+    hits = (
+        cache.get("cached_tokens")
+        or usage.get("prompt_cache_hit_tokens")
+        or usage.get("cached_tokens")
+    )
+    return read_tokens(prompt, output, hits, cache.get("cache_write_tokens"))
 
 
 def _cost(usage: Json) -> float | None:
