@@ -125,4 +125,4 @@ def test_the_base_of_a_pull_request_never_imports_the_heads_code(editable, tmp_p
     team.commit()
     write(LEVEL, "low")
     done = subprocess.run(["secgauge", "pr", "HEAD"], capture_output=True, text=True, check=False)
-    assert "1.000 → 0.000" in done.stdout, done.stdout + done.stderr
+    assert "triage_cost 0.000 → 6.000" in done.stdout, done.stdout + done.stderr
