@@ -127,6 +127,9 @@ class Kind(Settings):
         plugin = {"plugin": self.plugin_code} if self.plugin_code else {}
         return super().fingerprint(*keys) | plugin
 
+    def missing_pins(self) -> list[str]:
+        return [key for key in self.pins if getattr(self, key) is None]
+
     def costs_money(self) -> bool:
         return self.paid
 
