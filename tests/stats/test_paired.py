@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
-from secgauge.judge.calibration import Compared, agreement
+from secgauge.judge.calibration import agreement
 from secgauge.stats.measures import Proportion
 from secgauge.stats.paired import holm, mcnemar
 from tests.stats.simulation import simulate
@@ -51,7 +51,8 @@ def test_holm():
 @given(st.lists(st.tuples(st.booleans(), st.booleans()), max_size=30))
 def test_kappa_is_scikit_learns(pairs):
     pairs = [*pairs, (True, False)]
-    found = agreement([Compared("c", *pair) for pair in pairs])
+    labelled = {number: ("c", label) for number, (label, _) in enumerate(pairs)}
+    found = agreement(labelled, {number: said for number, (_, said) in enumerate(pairs)})
     assert found["kappa"] == pytest.approx(cohen_kappa_score(*zip(*pairs, strict=True)))
 
 
