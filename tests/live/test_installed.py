@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sys
 
 import pytest
@@ -13,22 +12,9 @@ from tests.support.workspace import Workspace
 pytestmark = pytest.mark.live
 
 
-@pytest.fixture
-def repository(tmp_path):
-    """The checkout as it is, committed."""
-    words = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    names = subprocess.run(words, cwd=ROOT, capture_output=True, text=True, check=True).stdout
-    copy = Workspace(tmp_path / "repository")
-    for name in names.split("\0"):
-        if (ROOT / name).is_file():
-            (copy / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(ROOT / name, copy / name)
-    copy.commit()
-    return copy
-
-
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_init_and_repro_work_without_the_checkout(repository, tmp_path, source):
+def test_init_and_repro_work_without_the_checkout(tmp_path, source):
+    repository = Workspace.of_checkout(tmp_path / "repository")
     home, team = Workspace(tmp_path), Workspace(tmp_path / "our team")
     home.call(sys.executable, "-m", "venv", "environment")
     clean = {"PATH": f"{tmp_path}/environment/bin{os.pathsep}{os.defpath}", "PYTHONPATH": ""}

@@ -31,6 +31,19 @@ class Workspace:
             (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, path / name)
         return cls(path)
 
+    @classmethod
+    def of_checkout(cls, path):
+        """The whole checkout as it is, committed."""
+        words = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+        names = subprocess.run(words, cwd=ROOT, capture_output=True, text=True, check=True).stdout
+        copy = cls(path)
+        for name in names.split("\0"):
+            if (ROOT / name).is_file():
+                (copy / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(ROOT / name, copy / name)
+        copy.commit()
+        return copy
+
     def copy(self, path):
         return Workspace(shutil.copytree(self.path, path, symlinks=True))
 

@@ -6,19 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from secgauge.pipeline.params import read_yaml
+from tests.support.ci import FILES, scripts
 from tests.support.cli import secgauge
 from tests.support.files import advisories, jsonl, write
-
-FILES = {"github": ".github/workflows/secgauge.yml", "gitlab": "ci/gitlab-ci.yml"}
-
-
-def scripts(service):
-    """The commands of the job that measures, as one script for each shell that runs them."""
-    workflow = read_yaml(Path(FILES[service]).read_text(), service)
-    if service == "gitlab":
-        return ["\n".join(workflow["secgauge"][key]) for key in ("script", "after_script")]
-    return [step["run"] for step in workflow["jobs"]["measure"]["steps"] if "run" in step]
 
 
 def stand_in(name, script):
