@@ -76,3 +76,23 @@ def test_the_workflow_passes_actionlint_and_zizmor():
     workflow = ROOT / ".github/workflows/secgauge.yml"
     subprocess.run([local_scanners.HOME / "bin/actionlint", workflow], check=True)
     subprocess.run(["zizmor", "--offline", "--persona=pedantic", workflow], check=True)
+
+
+def test_search_reads_values_and_takes_words_in_any_order(visit):
+    run("advisory", advisories(12), "mock")
+    page = visit()
+    for words, count in [("description", "None"), ("pkg11, flaw", "1 to 1 of 1")]:
+        page.get_by_label("Search").fill(words)
+        expect(page.get_by_role("status")).to_contain_text(count)
+
+
+def test_only_secure_answers_are_right_in_every_tier(visit):
+    recorded = f"recorded:{ROOT}/data/systems/prevention/smollm2/responses.jsonl"
+    data = ROOT / "data/raw/prevention/starter.jsonl"
+    done = run("prevention", data, recorded, tiers="bare,reminder")
+    grades = done.table("grades")
+    secure = grades.filter(outcome="secure")
+    assert 0 < len(secure) < len(grades.filter(loss=0))
+    page = visit()
+    page.get_by_label("Outcome").select_option("right")
+    expect(page.get_by_role("status")).to_contain_text(f"of {len(secure)}Next")

@@ -43,6 +43,4 @@ def _cases(group: Sequence[Stored]) -> dict[str, Any] | None:
         each.system: Answers(each.table("predictions").frame, each.table("grades").frame)
         for each in group
     }
-    return browser(
-        group[0].table("cases").frame, answers, track.display.shown, track.display.secret
-    )
+    return browser(group[0].table("cases").frame, answers, track.display)

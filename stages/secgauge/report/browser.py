@@ -6,12 +6,14 @@ when one is opened or searched, so that its size does not slow it.
 
 import base64
 import json
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import polars as pl
 import pyarrow as pa
+
+from secgauge.tracks.track import Display
 
 _CHUNK = 250
 MAX_CASES = 100_000
@@ -36,16 +38,16 @@ def _records(frame: pl.DataFrame, secret: Collection[str], section: str) -> pl.D
 
 
 def browser(
-    cases: pl.DataFrame,
-    systems: Mapping[str, Answers],
-    shown: Sequence[str],
-    secret: Collection[str],
+    cases: pl.DataFrame, systems: Mapping[str, Answers], display: Display[Any]
 ) -> dict[str, Any]:
     """A grade that is of no case stands under its cluster."""
+    shown, secret = display.shown, display.secret
     key = pl.coalesce("case_id", "cluster").alias("key")
     grades = {name: each.grades.with_columns(key) for name, each in systems.items()}
     listed = pl.concat(
-        each.select("key", "loss", system=pl.lit(name), cells=pl.struct(*shown))
+        each.select(
+            "key", "loss", right=display.right, system=pl.lit(name), cells=pl.struct(*shown)
+        )
         for name, each in grades.items()
     )
     worst = listed.group_by("key").agg(pl.col("loss").sum().round(6))

@@ -151,6 +151,8 @@ class Display(Generic[S]):
     """The columns of grades that `secgauge show` lists."""
     secret: Collection[str] = ()
     """The columns that may hold secret values, and that no report shows."""
+    right: pl.Expr = field(default_factory=lambda: pl.col("loss") == 0)
+    """Whether a grade is of a right answer; null if that is not known."""
     comparisons: Callable[[Mapping[str, pl.DataFrame]], Iterable[tuple[str, Grid]]] = lambda _: ()
     """Titled tables from all systems' grades. They hold no case's id, which may be private."""
     compares_controls: bool = False

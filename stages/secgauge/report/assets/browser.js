@@ -1,8 +1,8 @@
 const PAGE = 25;
 const OUTCOMES = {
-  wrong: (row) => row.loss > 0,
-  right: (row) => row.loss === 0,
-  "without a grade": (row) => row.loss == null,
+  wrong: (row) => row.right === false,
+  right: (row) => row.right === true,
+  "without a grade": (row) => row.right == null,
   "any outcome": () => true,
 };
 
@@ -39,6 +39,17 @@ function openCase(sections, system) {
   dialog.showModal();
 }
 
+// A record's values without the names of its fields, in lower case.
+const valuesOf = (value) =>
+  typeof value === "object" ? Object.values(value ?? {}).map(valuesOf).join("\n") : String(value).toLowerCase();
+
+// Whether each word is in the case, or in what this system made of it.
+function mentions(sections, system, words) {
+  const own = sections.filter(([title]) => title === "case" || title.startsWith(`${system}: `));
+  const text = valuesOf(own.map(([, record]) => record));
+  return words.every((word) => text.includes(word));
+}
+
 async function caseBrowser(data) {
   const rows = JSON.parse(await unpack(data.rows)).sort((a, b) => (b.loss ?? -1) - (a.loss ?? -1));
   const chunks = [];
@@ -56,25 +67,28 @@ async function caseBrowser(data) {
   const [list, pager] = [el("div"), el("p", { class: "pager", role: "status" })];
   let turn = 0;
 
+  // The cases that have all the words somewhere, by place.
   // The page gets a turn between chunks, and a newer search ends this one.
-  async function matching(words, own) {
-    const escaped = JSON.stringify(words).slice(1, -1).replace(/[^\w\s]/g, "\\$&");
-    const [pattern, places] = [new RegExp(escaped, "i"), new Set()];
+  async function candidates(words, own) {
+    const escaped = words.map((word) => JSON.stringify(word).slice(1, -1).replace(/[^\w\s]/g, "\\$&"));
+    const [patterns, places] = [escaped.map((word) => new RegExp(word, "i")), new Map()];
     for (let n = 0; n < data.chunks.length && own === turn; n++) {
-      (await chunk(n)).forEach((text, at) => pattern.test(text) && places.add(n * data.per_chunk + at));
+      (await chunk(n)).forEach((text, at) => {
+        if (patterns.every((pattern) => pattern.test(text))) places.set(n * data.per_chunk + at, JSON.parse(text));
+      });
       if (n % 8 === 7) await new Promise((resume) => setTimeout(resume));
     }
     return places;
   }
 
   async function filter() {
-    const [own, words] = [++turn, search.value.trim()];
+    const [own, words] = [++turn, search.value.toLowerCase().match(/\S+/g)];
     if (words) pager.replaceChildren("Searching…");
-    const places = words && (await matching(words, own));
+    const found = words && (await candidates(words, own));
     const wanted = (row) =>
       OUTCOMES[outcome.value](row) &&
       (!systems.selectedIndex || row.system === systems.value) &&
-      (!places || places.has(row.place));
+      (!found || (found.has(row.place) && mentions(found.get(row.place), row.system, words)));
     if (own === turn) draw(rows.filter(wanted), 0);
   }
 

@@ -1,5 +1,7 @@
 """The prevention track, as the pipeline sees it."""
 
+import polars as pl
+
 from secgauge.tracks.prevention import cases, grade, importers, judges, metrics, tables, task
 from secgauge.tracks.prevention.outcomes import Action, Outcome
 from secgauge.tracks.track import Data, Display, Scoring, Track
@@ -32,6 +34,7 @@ TRACK = Track(
     ),
     display=Display(
         shown=["case_id", "tier", "kind", "outcome", "reason"],
+        right=pl.col("outcome") == Outcome.SECURE.value,
         comparisons=tables.comparisons,
         details=tables.details,
         charts=tables.charts,
