@@ -130,6 +130,10 @@ class Kind(Settings):
     def missing_pins(self) -> list[str]:
         return [key for key in self.pins if getattr(self, key) is None]
 
+    def extras(self) -> set[str]:
+        """The extras of the secgauge package that it needs, such as `mcp`."""
+        return set()
+
     def costs_money(self) -> bool:
         return self.paid
 

@@ -16,7 +16,6 @@ from secgauge import tracks
 from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput
 from secgauge.core.files import json_bytes, read_text, replace_folder
-from secgauge.core.settings import Kind
 from secgauge.core.yaml_editing import save_changed
 from secgauge.pipeline import installed, layout, lock
 from secgauge.pipeline.code_digests import file_digests
@@ -166,11 +165,7 @@ def _code_files(folder: Path, prefix: str = "") -> Iterator[tuple[str, Path]]:
 
 def check_trackable(track: str, settings: TrackSettings) -> None:
     """Refuse an unpinned tool or a file outside the repository, which no commit would record."""
-    kinds: dict[str, Kind] = {
-        f"systems.{name}": system for name, system in settings.systems.items()
-    }
-    kinds |= {name: value for name, value in settings if isinstance(value, Kind)}
-    for name, kind in kinds.items():
+    for name, kind in settings.kinds().items():
         for key in kind.missing_pins():
             raise BadInput(
                 f"{PARAMS}: {track}.{name}.{key}: missing; "

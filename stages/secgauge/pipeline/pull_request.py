@@ -16,7 +16,6 @@ from secgauge.compare.gates import Notice
 from secgauge.compare.verdict import Comparison
 from secgauge.core.digest import digest_path, short
 from secgauge.core.errors import BadInput, GateFailed, SecgaugeError, ToolFailed
-from secgauge.core.settings import Recording
 from secgauge.core.status import Status
 from secgauge.pipeline import places, steps
 from secgauge.pipeline.base_tree import base_commit, check_out
@@ -227,7 +226,7 @@ class _Comparer:
             )
         takes_all = taken is not None and len(taken.frame) == len(head.cases.frame)
         # A recording answers the cases as they were when it was made.
-        return job if takes_all and same_code and not isinstance(job.kind, Recording) else None
+        return job if takes_all and same_code and not job.kind.is_recording else None
 
     def _sides(
         self, name: Name, jobs: Jobs, head: Job | None, base: Job | None, again: Job | None

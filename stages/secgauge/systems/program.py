@@ -44,6 +44,9 @@ class Program(System, Sourced):
     operational = {"scheduler", "timeout", "executable"}
     tracks = CODE_TRACKS
 
+    def extras(self) -> set[str]:
+        return {"cluster"} if self.scheduler else set()
+
     @abstractmethod
     def job(self, scratch: Path) -> Job:
         """The command for the code that lies in this scratch folder."""

@@ -177,13 +177,20 @@ class TrackSettings(Gating):
     system_kinds: ClassVar[Kinds]
     judge_kinds: ClassVar[Kinds | None] = None
 
+    def kinds(self) -> dict[str, Kind]:
+        """Each system, judge and tool, by its key in the track's section."""
+        systems = {f"systems.{name}": system for name, system in self.systems.items()}
+        nested = {
+            f"{key}.{name}": value for key, system in systems.items() for name, value in system
+        }
+        values = systems | nested | dict(self)
+        return {key: value for key, value in values.items() if isinstance(value, Kind)}
+
     def uses_plugins(self) -> bool:
         """Whether a dataset, system, judge or tool needs code from another package."""
         if any(self.formats.code_of(each.format) for each in self.datasets.values()):
             return True
-        values = [value for owner in (self, *self.systems.values()) for _, value in owner]
-        kinds = [*self.systems.values(), *(each for each in values if isinstance(each, Kind))]
-        return any(kind.plugin_code for kind in kinds)
+        return any(kind.plugin_code for kind in self.kinds().values())
 
     def preparing(self, dataset: Dataset) -> dict[str, Any]:
         code = self.formats.code_of(dataset.format)

@@ -17,20 +17,12 @@ from secgauge.tracks.settings import TrackSettings
 
 
 def install_commands(params: Mapping[str, TrackSettings]) -> list[str]:
-    used = [kind for settings in params.values() for kind in _kinds_in(settings)]
+    used = [kind for settings in params.values() for kind in settings.kinds().values()]
     words = ["pip", "install", "-r", installed.pins_file().name, *_extras(used)]
     if any(map(_runs_own_project, used)):
         words += ["-e", os.path.relpath(repository())]
     scanners = [line for kind in used for line in _install_preset(kind)]
     return [shlex.join(words), *dict.fromkeys(scanners)]
-
-
-def _kinds_in(settings: TrackSettings) -> Iterator[Kind]:
-    """Each system, judge and tool."""
-    for system in settings.systems.values():
-        yield system
-        yield from (value for _, value in system if isinstance(value, Kind))
-    yield from (value for _, value in settings if isinstance(value, Kind))
 
 
 def _install_preset(tool: Kind) -> Iterator[str]:
@@ -52,8 +44,7 @@ def _install_preset(tool: Kind) -> Iterator[str]:
 
 def _extras(used: list[Kind]) -> list[str]:
     """The requirements of those of secgauge's extras that the settings need."""
-    needed = {"mcp" for kind in used if kind.kind == "mcp"}
-    needed |= {"cluster" for kind in used if getattr(kind, "scheduler", None)}
+    needed = {extra for kind in used for extra in kind.extras()}
     conditional = [each.partition("; extra == ") for each in requires("secgauge") or []]
     return [requirement for requirement, _, extra in conditional if extra.strip("'\"") in needed]
 

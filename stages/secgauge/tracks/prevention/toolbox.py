@@ -113,6 +113,9 @@ class Mcp(ModelTool, OwnCommand):
 
     operational = {"timeout"}
 
+    def extras(self) -> set[str]:
+        return {"mcp"}
+
     @contextmanager
     def open(self) -> Iterator[Toolbox]:
         require_mcp("a `tool` of kind mcp")
