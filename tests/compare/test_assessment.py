@@ -112,6 +112,45 @@ def test_a_noisy_new_rule_is_named_and_fails_on_a_clean_case():
     assert "Newly flagged in error: 1 by noise, in ok2 (a.py:5)" in text(found)
 
 
+@pytest.mark.parametrize("gates", [[], [{"system": "s", "metric": "precision", "at_least": 1}]])
+def test_a_narrower_scope_hides_no_new_false_alarm(gates):
+    params, noisy = settings(gates=gates), FOUND | {"sh0": [("shell", 1), ("noise", 7)]}
+    base = scanned(TRUTHS, FOUND, "a", params, scope=["noise"])
+    found = assessed(base, scanned(TRUTHS, noisy, "b", params))
+    assert found.failed
+    assert "Newly flagged in error: 1 by noise, in sh0 (a.py:7)" in text(found)
+    assert "narrower scope" in found.comparisons[0].why
+    assert not assessed(base, scanned(TRUTHS, FOUND, "b", params)).failed
+    assert not assessed(base, scanned(TRUTHS, noisy, "b", accepting("sh0"))).failed
+    assert not assessed(base, scanned(TRUTHS | noisy, noisy, "b", params)).failed
+
+
+@pytest.mark.parametrize(
+    ("after", "fails"),
+    [
+        ({"c0": [("sql", 1)]}, True),
+        (cases("c", "sql", 2) | {"c2": [("sql", 8)]}, True),
+        ({"c0": [("sql", 1)], "c2": [("sql", 1)]}, False),
+        (cases("c", "sql", 2) | {"c2": [("sql", 1), ("sql", 8)]}, False),
+    ],
+)
+def test_on_too_few_cases_to_test_a_net_loss_fails(after, fails):
+    truths = cases("c", "sql", 4)
+    base = scanned(truths, cases("c", "sql", 2), "a", NOISY)
+    found = assessed(base, scanned(truths, after, "b", NOISY))
+    assert (found.failed, "lost more than it gained" in text(found)) == (fails, fails)
+
+
+@pytest.mark.parametrize("count", [4, 30])
+def test_a_tool_that_falls_silent_fails_however_little_it_found(count):
+    truths = cases("c", "sql", count)
+    base = scanned(truths, cases("c", "sql", 3), "a", NOISY)
+    found = assessed(base, scanned(truths, {}, "b", NOISY))
+    assert (verdict(found), found.failed) == ("unclear", True)
+    assert text(found).startswith("❌ a gate is missed")
+    assert "no longer finds anything that it should. Lost: 3 of sql" in text(found)
+
+
 def test_renaming_a_noisy_rule_changes_nothing():
     old, new = (scanned(TRUTHS, FOUND | cases("ok", rule), rule) for rule in ("old", "new"))
     assert (verdict(assessed(old, new)), assessed(old, new).failed) == ("same", False)

@@ -21,10 +21,10 @@ def settings(tolerance=0, deterministic=None, **more):
     )
 
 
-def scanned(truths, findings, version, params=None, texts=(), skipped=()):
+def scanned(truths, findings, version, params=None, texts=(), skipped=(), scope=()):
     """Both map a case's id to pairs of a kind or rule and a line."""
     params = params or settings()
-    scope = sorted({kind for each in truths.values() for kind, _ in each})
+    scope = sorted({*scope, *(kind for each in truths.values() for kind, _ in each)})
     cases = CASES.frame(
         [
             {"case_id": name, "cluster": name, "family": "py", "filename": "a.py", "scope": scope}

@@ -108,6 +108,7 @@ def compare(
     if not same_judge:
         return replace(result, change=Change(change.delta), note="The judges differ.")
     result = replace(result, flips=[*detection_flips(track, old, new, head.cases), *result.flips])
+    result = _with_base_scope(track, base, head, result)
     if change.delta is None:
         return replace(result, note=f"On one side {primary.name} is unknown or undefined.")
     if "repeats" in why:
@@ -117,6 +118,33 @@ def compare(
     moved = any(abs(it.delta or 0) >= _NO_CHANGE for it in (change, *(g.change for g in tests)))
     same = not (moved or flipped or result.flips or result.set_aside)
     return replace(result, guards=tests, verdict=Verdict.SAME if same else Verdict.UNCLEAR)
+
+
+def _with_base_scope(
+    track: Track[S], base: Side[S], head: Side[S], result: Comparison
+) -> Comparison:
+    """A new finding that the base's scope makes a false alarm is one, whatever the head's says."""
+    if base.cases.equals(head.cases) or not any(it.how == "unlabelled" for it in result.flips):
+        return result
+    in_base_scope = regraded(track, head, base.cases, head.settings)
+    alarms = {
+        flip.subject
+        for flip in detection_flips(track, base.grades, in_base_scope, base.cases)
+        if flip.how == "flagged"
+    }
+    hidden = {it for it in result.flips if it.how == "unlabelled" and it.subject in alarms}
+    if not hidden:
+        return result
+    relabelled = sorted({*result.cases.get("relabelled", ()), *(it.case for it in hidden)})
+    return replace(
+        result,
+        flips=[
+            replace(it, how="flagged", case_changed=True) if it in hidden else it
+            for it in result.flips
+        ],
+        cases={**result.cases, "relabelled": relabelled},
+        why=list(dict.fromkeys([*result.why, "narrower scope"])),
+    )
 
 
 def _flips_of_changed_cases(

@@ -151,6 +151,10 @@ def detection_flips(
     return found
 
 
+def finds_any_truth(track: Track[Any], grades: pl.DataFrame) -> bool:
+    return not grades.filter(track.scoring.detections.truth, loss=0).is_empty()
+
+
 def _counted(track: Track[Any], grades: pl.DataFrame, edited: Collection[str]) -> pl.DataFrame:
     """How many truths were found, and other findings made, at each place."""
     read = track.scoring.detections

@@ -7,7 +7,7 @@ import polars as pl
 
 from secgauge import tracks
 from secgauge.compare.aligning import Side, Sides, among
-from secgauge.compare.detections import describe
+from secgauge.compare.detections import describe, finds_any_truth, total
 from secgauge.compare.flips import flips
 from secgauge.compare.guards import Criteria
 from secgauge.compare.verdict import Comparison, Metrics, Verdict
@@ -53,7 +53,10 @@ def hold(held: Held, found: Comparison, base_scoring: bool) -> list[Notice]:
     """What the gate has to say. `base_scoring` says that `found` is under the base's scoring."""
     head, name = held.sides.head, held.sides.name
     if head is None:
-        remedy = "If that is meant, add it under `accept` in params.yaml with `removed: true`."
+        remedy = (
+            "If you removed or renamed the system or the dataset on purpose, add the old names "
+            "under `accept` in params.yaml with `removed: true`."
+        )
         return [Notice(f"{name} is gated on the base, and is no longer scored. {remedy}")]
     if not held.default and Mark.INCOMPLETE in read_marks(head.metrics["marks"]):
         return [Notice(f"{name} is incomplete, so it cannot be held to a gate.")]
@@ -114,7 +117,7 @@ def _missed_absolute(
         base_missed = any(missed_bounds(gate, held.where, name, {**head.metrics, **found.base}))
         ways = ("removed", "relabelled", "edited") if base_missed else ("removed",)
         cases = {case for how in ways for case in found.cases.get(how, ())}
-        cases |= {flip.case for flip in found.flips if flip.case_changed and flip.how == "lost"}
+        cases |= {flip.case for flip in found.flips if flip.case_changed and flip.is_loss}
         cases -= held.criteria.accepted
         doubt = f"{name} may meet its gate on {gate.metric} only because"
         if base_missed or found.tool_changed:
@@ -215,7 +218,29 @@ def _regressions(held: Held, found: Comparison) -> Iterator[Notice]:
             yield Notice(
                 f"{found.name} is deterministic, so each new mistake counts. {what} {_ACCEPT}"
             )
-    elif found.verdict is Verdict.UNCLEAR and not found.change.interval:
+    elif found.verdict is Verdict.UNCLEAR:
+        yield from _losses_beyond_testing(held, found)
+
+
+def _losses_beyond_testing(held: Held, found: Comparison) -> Iterator[Notice]:
+    """A broken tool must not pass because too few cases changed for a test to show it."""
+    assert found.grades
+    compared = [flip for flip in found.flips if not flip.case_changed]
+    lost, gained, flagged, cleared = (
+        total(flip for flip in compared if flip.how == how)
+        for how in ("lost", "found", "flagged", "cleared")
+    )
+    what = " ".join(describe([flip for flip in compared if flip.is_loss], found.private)[:10])
+    if lost and not finds_any_truth(tracks.load(found.track), found.grades[1]):
+        yield Notice(f"{found.name} no longer finds anything that it should. {what} {_ACCEPT}")
+    elif found.change.interval:
+        return
+    elif lost > gained or lost + flagged > gained + cleared:
+        yield Notice(
+            f"{found.name} lost more than it gained, on too few cases to test if that is chance. "
+            f"{what} {_ACCEPT}"
+        )
+    else:
         yield Notice(
             f"{found.name} cannot be tested for a regression. {found.note}", not held.default
         )

@@ -140,7 +140,7 @@ def _blocks(
     counts = Counter(_LABELS[each.verdict] for each in changed)
     blocks = [", ".join(f"{label} ({n})" for label, n in counts.items()) or "nothing changed"]
     if any(notice.failed for notice in notices):
-        blocks[0] = f"{blocks[0]}; a gate is missed" if changed else "❌ failed"
+        blocks[0] = f"❌ a gate is missed; {blocks[0]}" if changed else "❌ failed"
     if changed:
         blocks.append(protect(summary(changed[0])))
     for title, failed in (("Missed gates:", True), ("Notes on the gates:", False)):
