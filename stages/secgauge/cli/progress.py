@@ -66,7 +66,7 @@ def _lines(progress: Progress, status: Callable[[], str]) -> Iterator[None]:
 
     def report() -> None:
         while not finished.wait(_SECONDS_BETWEEN_LINES):
-            click.echo(f"{progress.title}: {status()}", err=True)
+            click.echo(f"{progress.title or 'Running'}: {status()}", err=True)
 
     threading.Thread(target=report, daemon=True).start()
     try:

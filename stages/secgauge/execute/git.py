@@ -53,6 +53,8 @@ class Repository:
             cause = f"no end in {_SECONDS} s"
         except subprocess.CalledProcessError as error:
             cause = error.stderr.strip().partition("\n")[0]
+        if ":" not in self._address and not is_local(self._address):
+            cause = "there is no such folder; write its path from the workspace"
         raise Incomplete(re.sub(r"//[^/@\s]+@", "//", f"cannot fetch {self._address} ({cause})"))
 
     def resolve(self, ref: str) -> str:

@@ -16,7 +16,7 @@ from secgauge.core.files import read_text
 from secgauge.core.markdown import show, some
 from secgauge.core.tables import parse_table, read_table
 from secgauge.pipeline import lock
-from secgauge.pipeline.layout import METRICS, Outs
+from secgauge.pipeline.layout import Outs
 from secgauge.pipeline.params import read_yaml
 from secgauge.pipeline.revisions import Revision, commit_of
 from secgauge.tracks.settings import TrackSettings
@@ -56,7 +56,7 @@ class Committed:
         moved = [
             name for name in stages | self._stages if stages.get(name) != self._stages.get(name)
         ]
-        for path in sorted(self._metrics | set(METRICS.rglob("*.json"))):
+        for path in sorted(self._metrics | set(Revision().metric_files())):
             if not path.exists() or path not in self._metrics:
                 yield f"{path} is {'not committed' if path.exists() else 'no longer made'}."
                 continue

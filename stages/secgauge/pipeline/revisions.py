@@ -115,9 +115,11 @@ class Revision:
         return None if content is None else decode(content, path)
 
     def metric_files(self) -> list[Path]:
+        """Those that secgauge writes. The repository may keep its own beside them."""
+        folders = [METRICS / name for name in (*tracks.TRACKS, "plots")]
         if not self.commit:
-            return sorted(METRICS.rglob("*.json"))
-        names = git("ls-tree", "-r", "-z", "--name-only", self.commit, str(METRICS)) or b""
+            return sorted(path for folder in folders for path in folder.rglob("*.json"))
+        names = git("ls-tree", "-r", "-z", "--name-only", self.commit, *map(str, folders)) or b""
         return sorted(Path(name) for name in names.decode().split("\0") if name.endswith(".json"))
 
     def _output(self, path: Path) -> bytes | None:

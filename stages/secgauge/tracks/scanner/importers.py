@@ -38,5 +38,9 @@ def read(dataset: Fixtures, settings: ScannerSettings) -> Iterator[Placed[Row]]:
 def family_named(name: str, settings: ScannerSettings, where: str = "a case") -> Family:
     if name not in settings.families:
         remedy = suggest(name, settings.families)
-        raise BadInput(f"{where}: family {name!r} is not in the setting `families`; {remedy}")
+        own = f"families.{name}={{unit: finding, filename: FILE}}"
+        raise BadInput(
+            f"{where}: family {name!r} is not in the setting `families`; {remedy}\n"
+            f"To add it there, give `init`, `add` or `run` the option --set '{own}'"
+        )
     return settings.families[name]
