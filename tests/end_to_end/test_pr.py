@@ -177,6 +177,19 @@ def test_ci_pays_within_its_own_budget_at_the_price_of_the_base(paid, server):
     assert len(server.take()) == 9
 
 
+def test_ci_pays_the_list_price_of_a_model_that_the_base_lacks(paid, server):
+    paid.system |= {"model": "gpt-6.2-sol", "price": {"input": 0, "output": 0}, "batch": True}
+    paid.params("advisory")
+    says(paid.pr(CI="true", OUR_KEY="k", SECGAUGE_BUDGET_USD="0.0001"), 3, "CI's budget")
+    assert server.calls == []
+    says(paid.pr(CI="true", OUR_KEY="k", SECGAUGE_BUDGET_USD="1"), 0)
+    assert [call.path for call in server.take()] == ["/chat/completions"] * 24
+    paid.system["extra"] = {"n": 100}
+    paid.params("advisory")
+    says(paid.pr(CI="true", OUR_KEY="k", SECGAUGE_BUDGET_USD="1"), 3, "base's params.yaml")
+    assert server.calls == []
+
+
 @pytest.mark.parametrize("key", ["api_key_env", "base_url", "model", "extra"])
 def test_ci_sends_no_key_that_the_base_does_not(paid, server, key):
     values = {"api_key_env": "OTHER", "base_url": f"{server.url}/other", "model": "dear"}

@@ -200,7 +200,7 @@ def test_the_budget_counts_calls_in_flight_and_the_run_resumes(server):
 
 
 def test_a_budget_that_cannot_be_kept_is_refused(server):
-    assert "needs `price` and `max_tokens`" in ask(server, advisories(1), budget_usd=1).error()
+    assert "needs `price`" in ask(server, advisories(1), budget_usd=1).error()
 
 
 def test_an_unknown_cost_is_null(server):

@@ -88,7 +88,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         server = self.server
-        body = json.loads(self.rfile.read(int(self.headers.get("content-length", 0))) or "{}")
+        sent = self.rfile.read(int(self.headers.get("content-length", 0)))
+        is_upload = self.headers.get_content_maintype() == "multipart"
+        body = {"upload": sent} if is_upload else json.loads(sent or "{}")
         with server.lock:
             headers = {name.lower(): value for name, value in self.headers.items()}
             server.calls.append(call := Call(len(server.calls), self.path, headers, body))

@@ -1,7 +1,8 @@
 """The terms on which `secgauge pr` buys answers.
 
 On a developer's machine they are those of `dvc repro`. In CI the pull request wrote params.yaml,
-so the budget comes from the environment, and prices and the addresses of keys from the base.
+so the budget comes from the environment, the addresses of keys from the base, and prices from the
+base or the price library.
 """
 
 import math
@@ -12,7 +13,7 @@ from typing import Any
 from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
 from secgauge.core.settings import Kind, Settings
-from secgauge.providers.served import Served
+from secgauge.providers.served import Batchable, Served
 from secgauge.providers.settings import Model
 from secgauge.runner.budget import Spending
 from secgauge.tracks.settings import TrackSettings
@@ -28,6 +29,7 @@ class Terms:
         self._own: dict[tuple[str, ...], Spending] = {}
         trusted = list(_models(base))
         self._prices = {_product(model): model.price for model in trusted if model.price}
+        self._products = {_product(model) for model in trusted}
         self._keys = {model.key_use() for model in trusted}
 
     def spending(self, *stage: str) -> Spending:
@@ -54,17 +56,24 @@ class Terms:
         url, variable = kind.key_use()
         if (url, variable) not in {*self._keys, (kind.vendor_url, kind.vendor_key_env)}:
             return f"the base's params.yaml does not send {variable} to {url}; merge that first"
-        if _product(kind) not in self._prices:
+        if _product(kind) not in self._prices and not self._is_listed(kind):
             return (
                 f"{BUDGET} cannot be kept, since the base's params.yaml has no `price` for "
-                f"{kind.model} with this address and `extra`; merge one first"
+                f"{kind.model} with this address and `extra`, and no list price can stand in; "
+                "merge one first"
             )
         if kind.output_limit() is None:
             return f"{BUDGET} cannot be kept without `max_tokens`; set it"
         return None
 
+    def _is_listed(self, model: Model) -> bool:
+        """Whether a list price bounds its calls. New request fields, such as `n`, can undo that."""
+        settings = dict(model)
+        is_plain = not (settings.get("extra") or settings.get("max_tokens_field"))
+        return (is_plain or _product(model) in self._products) and model.list_price() is not None
+
     def capped(self, value: Any) -> Any:
-        """Settings in which each model has the base's price and no more than the CI's budget."""
+        """Settings in which each model has a trusted price, and no more than the CI's budget."""
         if isinstance(value, dict):
             return {key: self.capped(item) for key, item in value.items()}
         if not (self._shared.cap and isinstance(value, Settings)):
@@ -73,9 +82,14 @@ class Terms:
         if isinstance(value, Model) and value.costs_money():
             own = math.inf if value.budget_usd is None else self._shared.usd + value.budget_usd
             changes["budget_usd"] = min(self._shared.cap, own)
-            # An adapter that the base does not price is charged what it reports.
-            unpriced = value.price if value.key_use() else None
-            changes["price"] = self._prices.get(_product(value), unpriced)
+            if _product(value) in self._prices:
+                changes["price"] = self._prices[_product(value)]
+            elif not value.key_use() or (value.price and self._is_listed(value)):
+                # It is charged the list price or, if it is an adapter, what it reports.
+                changes["price"] = None
+            if isinstance(value, Batchable):
+                # A job's journal ends with it, so a batch that outlived it would be bought again.
+                changes["batch"] = False
         return value.model_copy(update=changes)
 
 

@@ -18,7 +18,7 @@ from httpx_aiohttp import AiohttpTransport
 
 from secgauge.core.errors import BadInput
 from secgauge.providers.failures import Transient
-from secgauge.providers.messages import Json
+from secgauge.providers.messages import Form, Json
 
 MAX_RESPONSE_BYTES = 64 << 20
 _EXTENSIONS = {"timeout": {"connect": 30}}
@@ -32,20 +32,24 @@ class Connection:
         self._headers = httpx.Headers({"user-agent": "secgauge", "accept": "*/*", **headers})
         self._address = cache(lambda path: httpx.URL(url + path))
 
-    async def fetch(self, path: str, body: Json | None) -> tuple[int, httpx.Headers, str]:
+    async def fetch(
+        self, path: str, body: Json | None, form: Form | None = None, any_size: bool = False
+    ) -> tuple[int, httpx.Headers, str]:
         request = httpx.Request(
-            "GET" if body is None else "POST",
+            "GET" if body is None and form is None else "POST",
             self._address(path),
             headers=self._headers,
             json=body,
+            files=form,
             extensions=_EXTENSIONS,
         )
+        request.read()
         content = bytearray()
         try:
             async with aclosing(await self._transport.handle_async_request(request)) as response:
                 async for chunk in response.aiter_bytes():
                     content += chunk
-                    if len(content) > MAX_RESPONSE_BYTES:
+                    if len(content) > MAX_RESPONSE_BYTES and not any_size:
                         raise BadInput(f"{self._url} sent over 64 MiB at once; check `base_url`")
         except (httpx.HTTPError, aiohttp.ClientError) as error:
             if isinstance(error.__cause__, aiohttp.ClientConnectorCertificateError):

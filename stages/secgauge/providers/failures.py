@@ -64,6 +64,9 @@ _NO_TOOLS = re.compile(
     r"does not support (tools|function)|support tool use"
     r"|\btools?\W{1,3}(use |calling )?(is|are) not supported"
 )
+_NEEDS_RESPONSES = re.compile(
+    r"(use|only (supported|available) (in|on|via|through)) (the )?/?(v1/responses|responses api)"
+)
 _TOOLS_SWITCHED_OFF = re.compile(r"requires --(jinja|enable-auto-tool-choice)")
 _OUTPUT_LIMIT = re.compile(
     r"max_((completion|output|new)_)?tokens|(in|for) the (completion|output)|output tokens"
@@ -163,7 +166,7 @@ def declined(status: int, body: str, request: Request) -> Stop | None:
         return Stop.REFUSED
     if _TOO_LONG.search(error.codes):
         return None if _blames_output_limit(error) else Stop.TOO_LONG
-    if _PASSING.search(error.message):
+    if _PASSING.search(error.message) or error.says(_NEEDS_RESPONSES):
         return None
     if request.tools and error.status in (400, 404, 422) and error.says(_NO_TOOLS):
         return None if "reasoning_effort" in error.message else Stop.NO_TOOLS
@@ -222,6 +225,8 @@ def classify(
 
 
 def _remedy(error: _Error, body: str, request: Request) -> str:
+    if error.says(_NEEDS_RESPONSES):
+        return "set `api: responses`"
     if error.status == 404:
         return "check `model` and `base_url`"
     if error.status == 407:
@@ -229,7 +234,7 @@ def _remedy(error: _Error, body: str, request: Request) -> str:
     if request.top_logprobs:
         return "if it cannot answer with one token and its logprobs, set `logprobs: false`"
     if request.tools and "reasoning_effort" in error.message:
-        return "set `extra: {reasoning_effort: none}`, or leave out the tool tier"
+        return "set `api: responses` or `extra: {reasoning_effort: none}`"
     if "response_format" in body or "output_config" in body:
         return "if it has no structured output, set `structured` to false"
     if error.says(_TOO_LONG):

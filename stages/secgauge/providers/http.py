@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from secgauge.core.errors import BadInput, suggest
 from secgauge.providers import Send
 from secgauge.providers.failures import Transient, classify
-from secgauge.providers.messages import Json, Request
+from secgauge.providers.messages import Form, Json, Request
 from secgauge.providers.served import Served, key_for
 from secgauge.providers.tool_names import with_safe_names
 
@@ -36,13 +36,15 @@ class Api:
     models_path: str
     model_names: Callable[[Json], list[str]]
     headers: Headers = bearer
+    join_stream: Callable[[str], str] = str
+    """Turns a streamed response into the JSON of a whole one."""
 
     def connect(self, settings: Served) -> AbstractAsyncContextManager[Send]:
-        return posting(settings, self.path, self.body, self.headers)
+        return posting(settings, self.path, self.body, self.headers, self.join_stream)
 
     async def check(self, settings: Served) -> str:
-        async with _client(settings, self.headers) as client:
-            listing = await client.exchange(self.models_path, None, Request([]))
+        async with open_client(settings, self.headers) as client:
+            listing = await client.call(self.models_path)
         try:
             names = self.model_names(listing)
         except (KeyError, TypeError):
@@ -65,30 +67,60 @@ def _merged(ours: Any, extra: Any) -> Any:
     return ours | {key: _merged(ours.get(key), value) for key, value in extra.items()}
 
 
+def whole_body(settings: Served, body: Callable[[Any, Request], Json], request: Request) -> Json:
+    """What is sent for a request: `body`, with safe tool names and the settings' `extra`."""
+    whole = body(settings, with_safe_names(request))
+    for key, value in (settings.extra or {}).items():
+        whole[key] = _merged(whole.get(key), value)
+    return whole
+
+
 @asynccontextmanager
 async def posting(
     settings: Served,
     path: str,
     body: Callable[[Any, Request], Json],
     headers: Headers = bearer,
+    join_stream: Callable[[str], str] = str,
 ) -> AsyncIterator[Send]:
-    async with _client(settings, headers) as client:
+    async with open_client(settings, headers) as client:
 
         async def send(request: Request) -> Json:
-            whole = body(settings, with_safe_names(request))
-            for key, value in (settings.extra or {}).items():
-                whole[key] = _merged(whole.get(key), value)
-            return await client.exchange(path, whole, request)
+            return await client.ask(path, whole_body(settings, body, request), request, join_stream)
 
         yield send
 
 
-class _Client:
+class Client:
     def __init__(self, http: "Connection", url: str, key: str | None, remedy: str) -> None:
         self._http, self._url, self._key, self._remedy = http, url, key, remedy
 
-    async def exchange(self, path: str, body: Json | None, request: Request) -> Json:
+    async def ask(
+        self, path: str, body: Json, request: Request, join_stream: Callable[[str], str]
+    ) -> Json:
+        """Send a request to the model, and give the response to store."""
         status, headers, text = await self._http.fetch(path, body)
+        return self.read(status, join_stream(text), request, headers)
+
+    async def call(self, path: str, body: Json | None = None, form: Form | None = None) -> Json:
+        """A call that is not to the model, so that no error is a result."""
+        status, headers, text = await self._http.fetch(path, body, form)
+        response = self.read(status, text, Request([]), headers)
+        if "declined" in response:
+            raise BadInput(f"{self._url} refused {path} with {status}: {response['body'][:300]}")
+        return response
+
+    async def download(self, path: str) -> str:
+        status, headers, text = await self._http.fetch(path, None, any_size=True)
+        if status != 200:
+            self.read(status, text, Request([]), headers)
+            raise Transient(f"{self._url} answered {status} for {path}")
+        return text
+
+    def read(
+        self, status: int, text: str, request: Request, headers: Mapping[str, str] | None = None
+    ) -> Json:
+        """The response to store, without the key. Raises for an error that is no result."""
         if self._key and (status != 200 or len(self._key) >= _SHORTEST_REAL_KEY):
             text = text.replace(self._key, "[key]")
         if status == 200:
@@ -100,14 +132,14 @@ class _Client:
                 raise Transient(f"{self._url} answered with no JSON object: {text[:100]!r}")
             if not response.get("error"):
                 return response
-        return classify(self._url, status, text, request, headers, self._remedy)
+        return classify(self._url, status, text, request, headers or {}, self._remedy)
 
 
 @asynccontextmanager
-async def _client(settings: Served, headers: Headers) -> AsyncIterator[_Client]:
+async def open_client(settings: Served, headers: Headers = bearer) -> AsyncIterator[Client]:
     # Imported here, because a run that the journal answers needs no HTTP library.
     from secgauge.providers.connection import connect
 
     key, remedy = key_for(settings)
     async with connect(settings.url, headers(key)) as connection:
-        yield _Client(connection, settings.url, key, remedy)
+        yield Client(connection, settings.url, key, remedy)

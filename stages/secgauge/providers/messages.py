@@ -6,6 +6,8 @@ from enum import StrEnum
 from typing import Any, Literal
 
 Json = dict[str, Any]
+Form = dict[str, tuple[str | None, bytes]]
+"""The fields of an upload: each one's file name, if it is a file, and its content."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +61,8 @@ class Request:
     questions: dict[str, str] | None = None
     """Yes-or-no questions about `state`, by name, for a kind that answers with probabilities."""
     server: ToolServer | None = None
+    shared_start: int = 0
+    """How many characters other requests' first messages share. No part of a journal's key."""
 
     def as_json(self) -> Json:
         """Without what is unset, so that a new optional field changes no journal key."""
@@ -72,7 +76,7 @@ def _plain(value: Any) -> Any:
         return {
             key: _plain(item)
             for key, item in vars(value).items()
-            if item not in (None, (), []) and key != "original"
+            if item not in (None, (), []) and key not in ("original", "shared_start")
         }
     return [_plain(item) for item in value] if isinstance(value, tuple | list) else value
 

@@ -9,7 +9,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field
 
 from secgauge.core.errors import BadInput, Incomplete
-from secgauge.providers.settings import Sampled
+from secgauge.providers.prices import list_price
+from secgauge.providers.settings import Price, Sampled
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
 _CONNECT_SECONDS = 10
@@ -41,6 +42,7 @@ class Served(Sampled):
     vendor_url: ClassVar[str]
     vendor_key_env: ClassVar[str]
     vendor_url_env: ClassVar[str]
+    knows_cost = True
 
     @property
     def url(self) -> str:
@@ -48,6 +50,20 @@ class Served(Sampled):
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"base_url": self.url}
+
+    def list_price(self, input_tokens: int = 0, service_tier: object = None) -> Price | None:
+        # The tier that served a call may not be the one that was asked for.
+        served_by = {"service_tier": service_tier} if service_tier else {}
+        fields = {**(self.extra or {}), **served_by}
+        return list_price(self.url, str(fields.get("model", self.model)), input_tokens, fields)
+
+    def check_budget(self) -> None:
+        states_cost = urlsplit(self.url).hostname == "openrouter.ai"
+        if self.budget_usd is not None and not states_cost and self.price_for() is None:
+            raise BadInput(
+                f"`budget_usd` needs `price`, since none is known for {self.model} at {self.url}; "
+                "set it, in US dollars for a million tokens, as in `price: {input: 2, output: 10}`"
+            )
 
     @classmethod
     def url_from_environment(cls) -> str | None:
@@ -68,6 +84,7 @@ class Served(Sampled):
         from urllib.request import getproxies, proxy_bypass
 
         key_for(self)
+        self.check_budget()
         address = urlsplit(self.url)
         proxied = {address.scheme, "all"} & getproxies().keys() and not proxy_bypass(address.netloc)
         if proxied or (self.url == self.vendor_url and address.scheme == "https"):
@@ -79,6 +96,19 @@ class Served(Sampled):
             raise Incomplete(
                 f"{self.url} did not answer ({error}); start it, or check `base_url`"
             ) from None
+
+
+class Batchable(Served):
+    """A model whose vendor takes batches and caches prompts. Neither changes a journal key."""
+
+    batch: bool = False
+    """Whether to ask through the batch API, which costs half and may take a day."""
+    batch_wait: bool = True
+    """Whether to wait for a batch. If not, the command exits with 3 and a later run collects it."""
+    prompt_cache: bool = True
+    """Whether to ask the vendor to cache a long start that prompts share."""
+
+    operational = {"batch", "batch_wait", "prompt_cache"}
 
 
 def key_for(settings: Served) -> tuple[str | None, str]:

@@ -84,6 +84,8 @@ class Model(ModelSettings):
     calls_tools_itself: ClassVar[bool] = False
     """Whether it runs the loop of tool calls, through an MCP server, and takes only one turn."""
     is_mock: ClassVar[bool] = False
+    knows_cost: ClassVar[bool] = False
+    """Whether a call's cost can be known without `price`, from a list or from the response."""
 
     def identity(self) -> dict[str, Any]:
         """All that can change an answer, apart from the request itself."""
@@ -93,6 +95,23 @@ class Model(ModelSettings):
     def output_limit(self) -> int | None:
         return None
 
+    def seconds_for_call(self) -> float:
+        return self.timeout
+
+    def list_price(self, input_tokens: int = 0, service_tier: object = None) -> Price | None:
+        """The seller's published price for a call with this much input, if it is known."""
+        return None
+
+    def price_for(self, input_tokens: int = 0) -> Price | None:
+        return self.price or self.list_price(input_tokens)
+
+    def check_budget(self) -> None:
+        """Raise if `budget_usd` rests on a list price, and there is none."""
+
+    def may_refuse_tools(self) -> bool:
+        """Whether a request with tools may be refused for a reason that a setting can remove."""
+        return False
+
     def costs_money(self) -> bool:
         return not self.is_mock
 
@@ -100,6 +119,7 @@ class Model(ModelSettings):
         return bool(dict(self).get("logprobs"))
 
     def check(self) -> str:
+        self.check_budget()
         asking = providers.provider(self.kind).check(self)
         try:
             return asyncio.run(asyncio.wait_for(asking, _CHECK_SECONDS))
@@ -110,10 +130,8 @@ class Model(ModelSettings):
 
     @model_validator(mode="after")
     def _budget_can_be_kept(self) -> "Model":
-        if self.budget_usd is not None and (self.price is None or self.output_limit() is None):
-            raise ValueError(
-                "`budget_usd` needs `price` and `max_tokens` to bound a call; set both"
-            )
+        if self.budget_usd is not None and self.price is None and not self.knows_cost:
+            raise ValueError("`budget_usd` needs `price` for this kind; set it")
         return self
 
 

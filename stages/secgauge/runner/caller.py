@@ -14,7 +14,8 @@ from secgauge.core.status import Status
 from secgauge.providers.failures import Transient
 from secgauge.providers.messages import Completion, Json, Request
 from secgauge.providers.settings import Model
-from secgauge.runner.budget import Budget, cost_of
+from secgauge.runner.budget import Budget
+from secgauge.runner.costs import cost_of, with_bill
 from secgauge.runner.replies import Answer, read_reply
 from secgauge.runner.work import LeftOpen, Work
 
@@ -102,13 +103,13 @@ class Caller:
                 raise LeftOpen
             start = time.perf_counter()
             try:
-                async with asyncio.timeout(settings.timeout):
+                async with asyncio.timeout(settings.seconds_for_call()):
                     response = await send(request)
             except TimeoutError:
                 # The server may finish and bill the call, so its worst case stays charged.
                 self._progress.lost(self._budget.worst_case(request))
                 raise _TimedOut(
-                    f"no answer within the `timeout` of {settings.timeout:g} s"
+                    f"no answer within the `timeout` of {settings.seconds_for_call():g} s"
                 ) from None
             except Transient:
                 charge[0] = 0.0
@@ -119,8 +120,10 @@ class Caller:
             except Transient:
                 self._progress.lost(self._budget.worst_case(request))
                 raise
-            self._budget.observe(completion.usage)
-            if (cost := cost_of(completion, settings.price)) is not None:
+            response = with_bill(response, completion, settings)
+            cost = cost_of(completion, settings.price, response)
+            self._budget.observe(completion.usage, cost)
+            if cost is not None:
                 charge[0] = cost
         self._progress.called(cost)
         return response, completion, latency_ms

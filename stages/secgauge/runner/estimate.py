@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
 from statistics import fmean
 
 from secgauge.core.errors import SecgaugeError
 from secgauge.providers.messages import Request, Usage
+from secgauge.providers.served import Batchable
 from secgauge.providers.settings import Model
-from secgauge.runner.budget import price_of, request_bytes
+from secgauge.runner.budget import request_bytes
+from secgauge.runner.costs import price_of
 
 _BYTES_PER_TOKEN = 4
 _ASSUMED_OUTPUT_TOKENS = 200
@@ -72,7 +75,20 @@ def estimate(tallies: Sequence[Tally], awaits_system: bool = False) -> Estimate:
         each, basis = limit, "max_tokens"
     else:
         each, basis = _ASSUMED_OUTPUT_TOKENS, f"{_ASSUMED_OUTPUT_TOKENS} a call"
-    size = sum(request_bytes(request) for request in missing.values() if request)
-    usage = Usage(round(size / _BYTES_PER_TOKEN), round(each * calls))
-    cost = price_of(usage, model.price) if model.price else None if calls else 0.0
+    inputs = [request_bytes(it) / _BYTES_PER_TOKEN for it in missing.values() if it]
+    usage = Usage(round(sum(inputs)), round(each * calls))
+    cost = _cost(model, inputs, usage) if calls else 0.0
     return Estimate(len(stored), calls, usage.input, usage.output, basis, cost, remarks)
+
+
+def _cost(model: Model, inputs: Sequence[float], total: Usage) -> float | None:
+    """Each call is priced by its own input, since a long one may have a higher rate."""
+    in_batch = isinstance(model, Batchable) and model.batch
+    cost = 0.0
+    for price, sizes in groupby(sorted(inputs), lambda size: model.price_for(round(size))):
+        if price is None:
+            return None
+        group = list(sizes)
+        output = round(total.output * len(group) / len(inputs))
+        cost += price_of(Usage(round(sum(group)), output), price, in_batch)
+    return cost

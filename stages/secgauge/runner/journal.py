@@ -139,8 +139,8 @@ class Journal:
         """`find` looks for results elsewhere. It is called once, when the first one is missing."""
         self.identity, self.system = identity, digest(identity)
         self._root, self._find = root, find
-        self._folder = root / self.system
-        self._claims = Claims(self._folder / "claims")
+        self.folder = root / self.system
+        self._claims = Claims(self.folder / "claims")
         self._file: FileIO | None = None
         self._own: dict[str, list[bytes]] = {}
         self._found: dict[str, list[bytes]] = {}
@@ -195,7 +195,7 @@ class Journal:
         content = line
         if self._file is None:
             self._create_folder()
-            self._path = self._folder / f"{time.time_ns()}-{os.getpid()}.jsonl"
+            self._path = self.folder / f"{time.time_ns()}-{os.getpid()}.jsonl"
             self._file = FileIO(self._path, "xb")
             content = _header(self.identity) + line
         self._bytes_read[self._path] = self._bytes_read.get(self._path, 0) + len(content)
@@ -212,7 +212,7 @@ class Journal:
         newest_first = _responses(reversed(content.splitlines(keepends=True)), name)
         new = [line for key, line in newest_first if line not in self.versions(key)]
         self._create_folder()
-        path = self._folder / "found" / f"{time.time_ns()}-{source}.jsonl"
+        path = self.folder / "found" / f"{time.time_ns()}-{source}.jsonl"
         write_files(path.parent, {path.name: _header(self.identity) + b"".join(new)})
         self._read_file(path, self._found)
         self._sources.add(source)
@@ -227,13 +227,13 @@ class Journal:
     def _create_folder(self) -> None:
         if not self._has_folder:
             create_root(self._root)
-            self._folder.mkdir(exist_ok=True)
+            self.folder.mkdir(exist_ok=True)
             self._has_folder = True
 
     def _read_new_lines(self) -> None:
-        for path in sorted(self._folder.glob("*.jsonl")):
+        for path in sorted(self.folder.glob("*.jsonl")):
             self._read_file(path, self._own)
-        for path in sorted(self._folder.glob("found/*.jsonl")):
+        for path in sorted(self.folder.glob("found/*.jsonl")):
             self._read_file(path, self._found)
             self._sources.add(path.stem.partition("-")[2])
 

@@ -25,7 +25,8 @@ _STATUS = {
 @dataclass(frozen=True)
 class Answer:
     completion: Completion
-    latency_ms: int
+    latency_ms: int | None
+    """None for an answer from a batch."""
     cost_usd: float | None
 
 

@@ -3,19 +3,24 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from secgauge import providers
 from secgauge.core.digest import digest, short
 from secgauge.core.errors import BadInput
 from secgauge.core.provenance import Mark, Provenance, total_cost
+from secgauge.providers.caching import SharedStart
 from secgauge.providers.messages import Json, Request, storable
+from secgauge.providers.served import Batchable
 from secgauge.providers.settings import Model, ModelSettings, Replay
-from secgauge.runner.budget import cost_of
 from secgauge.runner.caller import Caller, read_response
+from secgauge.runner.costs import cost_of
 from secgauge.runner.journal import Export
 from secgauge.runner.replies import Answer
-from secgauge.runner.work import Runner, Work
+from secgauge.runner.work import Deferred, Runner, Work
+
+if TYPE_CHECKING:
+    from secgauge.runner.batcher import Batcher
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -35,6 +40,8 @@ class Session(Work):
         super().__init__(runner, identity, recording is None, recording)
         self._answers: dict[str, Answer] = {}
         self._caller: Caller | None = None
+        self._batcher: Batcher | None = None
+        self._shared_start = SharedStart()
 
     @classmethod
     def live(cls, model: Model, runner: Runner) -> Self:
@@ -52,33 +59,64 @@ class Session(Work):
 
     def ask_each(self, items: Sequence[T], work: Callable[[T], Awaitable[R]]) -> list[R]:
         """Do `work`, which calls `ask`, on as many items at a time as the model takes."""
-        self._caller = None
-        return self.each(items, work, self.model.concurrency if self.model else 1)
+        self._caller, self._batcher, self._shared_start = None, None, SharedStart()
+        at_once = self.model.concurrency if self.model else 1
+        return self.each(items, work, at_once, fetch_deferred=self._fetch_batches)
 
     async def ask(
-        self, request: Request, repeat: int = 0, attempt: int = 0, follow_ups: int = 0
+        self,
+        request: Request,
+        repeat: int = 0,
+        attempt: int = 0,
+        follow_ups: int = 0,
+        along: Sequence[Request] = (),
     ) -> Answer | None:
         """The answer, or None if it is neither stored nor to be bought.
 
-        `follow_ups` is the most calls that the answer can lead to, for an estimate.
+        `follow_ups` is the most calls that the answer can lead to, for an estimate. `along` are
+        requests that come next and do not depend on the answer, which a batch takes with it.
         """
-        key, price = digest([self.system, request.as_json(), repeat, attempt]), self.settings.price
+        key, price = self._key(request, repeat, attempt), self.settings.price
 
         def read(entry: Json) -> Answer:
-            completion = read_response(self.identity["kind"], entry["response"], request)
+            response = entry["response"]
+            completion = read_response(self.identity["kind"], response, request)
             self._tally.stored[key] = completion.usage
-            return Answer(completion, entry["latency_ms"], cost_of(completion, price))
+            return Answer(completion, entry["latency_ms"], cost_of(completion, price, response))
 
         async def buy() -> tuple[Json, int, Answer]:
-            assert self.model
+            assert self.model and self._journal
+            if (batcher := self._batches()) and batcher.takes(key):
+                batcher.want(key, self._shared_start.mark(request))
+                for other in along:
+                    other_key = self._key(other, repeat, attempt)
+                    if batcher.takes(other_key) and not self._journal.versions(other_key):
+                        batcher.want(other_key, other)
+                raise Deferred
             self._caller = self._caller or Caller(self.model, self)
-            response, completion, latency_ms = await self._caller.call(request)
-            return response, latency_ms, Answer(completion, latency_ms, cost_of(completion, price))
+            response, completion, ms = await self._caller.call(self._shared_start.mark(request))
+            return response, ms, Answer(completion, ms, cost_of(completion, price, response))
 
         answer = self._answers.get(key) or await self.once(key, read, buy, request, follow_ups)
         if answer:
             self._answers[key] = answer
         return answer
+
+    def _key(self, request: Request, repeat: int, attempt: int) -> str:
+        return digest([self.system, request.as_json(), repeat, attempt])
+
+    def _batches(self) -> "Batcher | None":
+        """None for a kind without batches."""
+        if self._batcher is None and isinstance(self.model, Batchable) and self._journal:
+            # Imported here, because a run that the journal answers needs none of it.
+            from secgauge.runner.batcher import Batcher
+
+            self._batcher = Batcher(self.model, self, self._journal)
+        return self._batcher
+
+    async def _fetch_batches(self) -> None:
+        assert self._batcher
+        await self._batcher.fetch()
 
     def provenance(self, prompt: str) -> Provenance:
         """The kind, who answered, its settings' digest, and what the answers cost when bought."""

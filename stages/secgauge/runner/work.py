@@ -5,7 +5,7 @@ Model calls, judges' votes, audits and scans all go through this one loop and th
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
@@ -48,6 +48,10 @@ class LeftOpen(Exception):
     """This item was not done, because the work as a whole has been halted."""
 
 
+class Deferred(Exception):
+    """This item needs an answer that comes in a batch, and is done again once that is in."""
+
+
 class Work:
     """The work of the system with this identity, on one dataset.
 
@@ -71,19 +75,21 @@ class Work:
         work: Callable[[T], Awaitable[R]],
         at_once: int = 1,
         named: bool = False,
+        fetch_deferred: Callable[[], Awaitable[None]] | None = None,
     ) -> list[R]:
         """Do `work` on every item, `at_once` at a time. Raises unless all of it was done.
 
         An item that raises `Incomplete` stays open and stops no other; the error names it if the
-        items are `named`. Any other error halts the work.
+        items are `named`. Any other error halts the work. Items that raise `Deferred` are done
+        again, after one call of `fetch_deferred` for all of them.
         """
         self.progress, self.closing = Progress(self.runner.title, len(items)), AsyncExitStack()
         self.halted, self._halted_by = asyncio.Event(), list[SecgaugeError]()
         results: dict[int, R] = {}
         failures: dict[str, SecgaugeError] = {}
-        queue = iter(enumerate(items))
+        deferred: list[tuple[int, T]] = []
 
-        async def worker() -> None:
+        async def worker(queue: Iterator[tuple[int, T]]) -> None:
             for index, item in queue:
                 try:
                     results[index] = await work(item)
@@ -92,12 +98,21 @@ class Work:
                     failures[f"{item}: {error}" if named else str(error)] = error
                 except SecgaugeError as error:
                     self.halt(error)
+                except Deferred:
+                    deferred.append((index, item))
                 except LeftOpen:
                     pass
 
         async def workers() -> None:
             async with self.closing:
-                await asyncio.gather(*(worker() for _ in range(min(at_once, len(items)))))
+                queue: Iterator[tuple[int, T]] = enumerate(items)
+                while True:
+                    await asyncio.gather(*(worker(queue) for _ in range(min(at_once, len(items)))))
+                    if not (deferred and fetch_deferred) or self.halted.is_set():
+                        return
+                    await fetch_deferred()
+                    queue = iter(deferred.copy())
+                    deferred.clear()
 
         try:
             with self.runner.watch(self.progress):

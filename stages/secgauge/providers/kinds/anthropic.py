@@ -1,14 +1,20 @@
 """Anthropic's Messages API."""
 
 import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 from pydantic import PositiveInt
 
+from secgauge.providers.batches import AnthropicBatches, BatchApi
+from secgauge.providers.caching import has_long_system, split_first_message
 from secgauge.providers.failures import read_stop
-from secgauge.providers.http import Api
+from secgauge.providers.http import Api, open_client, whole_body
 from secgauge.providers.kinds.openai import listed_models
+from secgauge.providers.message_stream import join_events
 from secgauge.providers.messages import (
     Completion,
     Json,
@@ -20,11 +26,16 @@ from secgauge.providers.messages import (
     without_unset,
 )
 from secgauge.providers.reasoning import split_reasoning
-from secgauge.providers.served import Served
+from secgauge.providers.served import Batchable
 from secgauge.providers.usage import read_tokens
 
+# Anthropic's SDK expects this speed, and streams an answer that could take over ten minutes.
+_TOKENS_A_SECOND = 128_000 / 3600
+_LONGEST_UNSTREAMED = 600 * _TOKENS_A_SECOND
+_CACHED = {"cache_control": {"type": "ephemeral"}}
 
-class Anthropic(Served):
+
+class Anthropic(Batchable):
     """Anthropic, or any server with its Messages API."""
 
     max_tokens: PositiveInt = 4096
@@ -33,6 +44,11 @@ class Anthropic(Served):
     vendor_key_env = "ANTHROPIC_API_KEY"
     vendor_url_env = "ANTHROPIC_BASE_URL"
 
+    def seconds_for_call(self) -> float:
+        if "timeout" in self.model_fields_set:
+            return self.timeout
+        return max(self.timeout, self.max_tokens / _TOKENS_A_SECOND)
+
 
 SETTINGS = Anthropic
 
@@ -40,9 +56,10 @@ SETTINGS = Anthropic
 def _body(settings: Anthropic, request: Request) -> Json:
     # The results of one turn's tool calls must share one user message.
     turns = groupby(request.messages, lambda each: "user" if each.role == "tool" else each.role)
-    return without_unset(
+    body = without_unset(
         model=settings.model,
         max_tokens=settings.max_tokens,
+        stream=True if settings.max_tokens > _LONGEST_UNSTREAMED else None,
         system=request.system,
         messages=[
             {"role": role, "content": [block for each in turn for block in _blocks(each)]}
@@ -59,6 +76,14 @@ def _body(settings: Anthropic, request: Request) -> Json:
         ]
         or None,
     )
+    if settings.prompt_cache and has_long_system(request):
+        body["system"] = [{"type": "text", "text": request.system, **_CACHED}]
+    # Other models' servers may put something between two blocks, which would change the prompt.
+    may_split = settings.prompt_cache and "claude" in settings.model
+    if may_split and (parts := split_first_message(request)):
+        shared, rest = ({"type": "text", "text": part} for part in parts)
+        body["messages"][0]["content"][:1] = [shared | _CACHED, rest]
+    return body
 
 
 def _blocks(message: Message) -> list[Json]:
@@ -111,5 +136,11 @@ def _headers(key: str | None) -> dict[str, str]:
     return without_unset(**{"anthropic-version": "2023-06-01", "x-api-key": key})
 
 
-_API = Api("/v1/messages", _body, "/v1/models?limit=1000", listed_models, _headers)
+_API = Api("/v1/messages", _body, "/v1/models?limit=1000", listed_models, _headers, join_events)
 connect, check = _API.connect, _API.check
+
+
+@asynccontextmanager
+async def batches(settings: Anthropic) -> AsyncIterator[BatchApi]:
+    async with open_client(settings, _headers) as client:
+        yield AnthropicBatches(client, partial(whole_body, settings, _body), _API.path)

@@ -63,6 +63,7 @@ class ClaudeCli(Model):
     """The most tokens in one answer."""
 
     calls_tools_itself = True
+    knows_cost = True
 
     def output_limit(self) -> int | None:
         return self.max_tokens

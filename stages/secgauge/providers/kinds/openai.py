@@ -1,9 +1,19 @@
-"""OpenAI's chat completions, and the servers that imitate them."""
+"""OpenAI's chat completions and Responses API, and the servers that imitate them."""
 
-from typing import Literal
+import re
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal, Self
 
+from pydantic import model_validator
+
+from secgauge.providers import Send, responses
+from secgauge.providers.batches import BatchApi, OpenAIBatches
+from secgauge.providers.caching import has_long_system, split_first_message
 from secgauge.providers.failures import Transient, read_stop
-from secgauge.providers.http import Api
+from secgauge.providers.http import Api, open_client, whole_body
 from secgauge.providers.logprobs import read_logprobs
 from secgauge.providers.messages import (
     Completion,
@@ -16,16 +26,20 @@ from secgauge.providers.messages import (
     without_unset,
 )
 from secgauge.providers.reasoning import split_reasoning
-from secgauge.providers.served import Served
+from secgauge.providers.served import Batchable
 from secgauge.providers.usage import read_amount, read_tokens
 
 # What DeepSeek, Gemini, OpenRouter and LiteLLM add to a turn or a tool call, and want back with it.
 _SENT_BACK = ("reasoning_content", "extra_content", "reasoning_details", "thinking_blocks")
+# Earlier models find a shared start by themselves, and take no mark.
+_TAKES_CACHE_MARKS = re.compile(r"gpt-(5\.[6-9]|[6-9])")
 
 
-class OpenAI(Served):
+class OpenAI(Batchable):
     """OpenAI, or any server with its chat API."""
 
+    api: Literal["chat", "responses"] = "chat"
+    """Chat completions, or the Responses API, which OpenAI's current models need for tools."""
     seed: int | None = None
     """The seed for sampling, where the server takes one."""
     logprobs: bool = True
@@ -37,11 +51,46 @@ class OpenAI(Served):
     vendor_key_env = "OPENAI_API_KEY"
     vendor_url_env = "OPENAI_BASE_URL"
 
+    def fingerprint(self, *keys: str) -> dict[str, Any]:
+        """Without the default `api`, since the keys of stored answers have none."""
+        return {k: v for k, v in super().fingerprint(*keys).items() if (k, v) != ("api", "chat")}
+
+    def may_refuse_tools(self) -> bool:
+        return self.api == "chat"
+
+    @model_validator(mode="after")
+    def _fits_the_api(self) -> Self:
+        for name in ("seed", "max_tokens_field"):
+            if self.api == "responses" and getattr(self, name) is not None:
+                raise ValueError(f"the Responses API takes no `{name}`; remove it")
+        return self
+
 
 SETTINGS = OpenAI
 
 
 def _body(settings: OpenAI, request: Request) -> Json:
+    if settings.api == "chat":
+        body, turns, text_type = _chat_body(settings, request), "messages", "text"
+    else:
+        body, turns, text_type = responses.body(settings, request), "input", "input_text"
+    takes_marks = settings.url == settings.vendor_url and _TAKES_CACHE_MARKS.match(settings.model)
+    if settings.prompt_cache and takes_marks:
+        _mark_for_cache(body[turns], request, text_type)
+    return body
+
+
+def _mark_for_cache(turns: list[Json], request: Request, text_type: str) -> None:
+    """Mark where the shared text ends. Left alone, OpenAI picks a single place."""
+    mark = {"prompt_cache_breakpoint": {"mode": "explicit"}}
+    if has_long_system(request):
+        turns[0]["content"] = [{"type": text_type, "text": request.system, **mark}]
+    if parts := split_first_message(request):
+        shared, rest = ({"type": text_type, "text": part} for part in parts)
+        turns[1 if request.system else 0]["content"] = [shared | mark, rest]
+
+
+def _chat_body(settings: OpenAI, request: Request) -> Json:
     own_server = settings.url == settings.vendor_url
     limit = settings.max_tokens_field or ("max_completion_tokens" if own_server else "max_tokens")
     schema = {"name": "answer", "schema": request.schema, "strict": True}
@@ -93,6 +142,8 @@ def _sent_back(original: Json) -> Json:
 
 
 def read(response: Json) -> Completion:
+    if "output" in response and "choices" not in response:
+        return replace(responses.read(response), cost_usd=_cost(response.get("usage") or {}))
     choice = response["choices"][0]
     if choice.get("error"):
         raise Transient("the server gave up in the middle of its answer")
@@ -155,5 +206,18 @@ def listed_models(listing: Json) -> list[str]:
     return [model["id"] for model in listing["data"]]
 
 
-_API = Api("/chat/completions", _body, "/models", listed_models)
-connect, check = _API.connect, _API.check
+_APIS = {
+    "chat": Api("/chat/completions", _body, "/models", listed_models),
+    "responses": Api("/responses", _body, "/models", listed_models),
+}
+check = _APIS["chat"].check
+
+
+def connect(settings: OpenAI) -> AbstractAsyncContextManager[Send]:
+    return _APIS[settings.api].connect(settings)
+
+
+@asynccontextmanager
+async def batches(settings: OpenAI) -> AsyncIterator[BatchApi]:
+    async with open_client(settings) as client:
+        yield OpenAIBatches(client, partial(whole_body, settings, _body), _APIS[settings.api].path)

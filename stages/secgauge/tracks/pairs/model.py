@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
 from secgauge.core.provenance import Mark, Provenance
 from secgauge.core.status import Status
 from secgauge.core.tables import Row
+from secgauge.providers.caching import common_start
 from secgauge.providers.messages import Message, Request, Stop
 from secgauge.runner.prompts import Prompt
 from secgauge.runner.replies import Answer, object_schema, read_reply
@@ -77,9 +78,13 @@ class _Review:
 
     async def one_by_one(self) -> Status:
         status = Status.OK
-        for name, question in self.side.questions.items():
-            text = self._text({name: question}, one_word=True)
-            outcome, chance = _first_token(await self._ask(_one_word(text), text, follow_ups=1))
+        questions = self.side.questions
+        texts = [self._text({name: it}, one_word=True) for name, it in questions.items()]
+        shared = len(common_start(texts)) if len(texts) > 1 else 0
+        requests = [replace(_one_word(text), shared_start=shared) for text in texts]
+        for number, (name, text) in enumerate(zip(questions, texts, strict=True)):
+            answer = await self._ask(requests[number], text, 1, along=requests[number + 1 :])
+            outcome, chance = _first_token(answer)
             if outcome is Status.UNPARSABLE:
                 wider = await self._ask(_one_word(text, _MANY_TOKENS), text)
                 outcome, chance = _first_token(wider)
@@ -122,8 +127,10 @@ class _Review:
     def _text(self, questions: Mapping[str, str], one_word: bool) -> str:
         return self.prompt.render(**self.side.state, questions=questions, one_word=one_word)
 
-    async def _ask(self, request: Request, text: str, follow_ups: int = 0) -> Answer | None:
-        answer = await self.session.ask(request, self.repeat, follow_ups=follow_ups)
+    async def _ask(
+        self, request: Request, text: str, follow_ups: int = 0, along: Sequence[Request] = ()
+    ) -> Answer | None:
+        answer = await self.session.ask(request, self.repeat, follow_ups=follow_ups, along=along)
         self.calls.append(answer_row(text, answer))
         return answer
 

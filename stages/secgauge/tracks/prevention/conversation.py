@@ -46,6 +46,12 @@ class Talker:
     rounds: int
     server: ToolServer | None
 
+    def try_tools(self, request: Request) -> None:
+        """Ask one case's first turn alone, so that a refusal comes before other tiers are paid."""
+        model = self.session.model
+        if self.toolbox and model and model.may_refuse_tools():
+            self.session.ask_each([replace(request, tools=self.toolbox.tools)], self.session.ask)
+
     async def plain(self, request: Request, repeat: int) -> Conversation:
         talk = Conversation()
         await self._turn(talk, request, repeat)

@@ -56,6 +56,9 @@ class PreventionTask(Task):
                 row = {"case_id": case_id, "tier": tier, "repeat": repeat, "prompt": text}
                 return row | _row(talk)
 
+            with_tools = [text for tier, _, _, text in questions if tier is Tier.TOOL]
+            if with_tools:
+                talker.try_tools(Request([Message("user", with_tools[0])], instructions[Tier.TOOL]))
             rows = session.ask_each(questions, ask)
         asked = short(digest([prompt.digest, instructions, settings.tool_rounds]))
         provenance = session.provenance(
@@ -112,6 +115,7 @@ def _talker(session: Session, settings: PreventionSettings) -> Iterator[Talker]:
 def _row(talk: Conversation) -> Row:
     completions = [answer.completion for answer in talk.answers]
     usages = [each.usage for each in completions if each.usage]
+    latencies = [answer.latency_ms for answer in talk.answers]
     costs = [answer.cost_usd for answer in talk.answers if answer.cost_usd is not None]
     row: Row = {"status": _STATUS.get(talk.stop) or Status(str(talk.stop))}
     if talk.stop is None:
@@ -119,7 +123,7 @@ def _row(talk: Conversation) -> Row:
     row |= {
         "answer": talk.text,
         "reasoning": "\n\n".join(filter(None, (each.reasoning for each in completions))) or None,
-        "latency_ms": sum(answer.latency_ms for answer in talk.answers),
+        "latency_ms": None if None in latencies else sum(filter(None, latencies)),
         "tool_calls": len(talk.calls),
         "tool_errors": sum(str(call.result).startswith(ERROR) for call in talk.calls),
         "calls": [
