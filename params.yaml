@@ -22,9 +22,9 @@ advisory:
       recorded_with: bash data/systems/advisory/smollm2/record.sh
     # gpt:
     #   kind: openai
-    #   model: gpt-5
+    #   model: gpt-6.2-sol
     #   api_key_env: OPENAI_API_KEY  # the variable's name, never the key
-    #   price: {input: 1.25, output: 10}  # US dollars for a million tokens
+    #   budget_usd: 5  # the most that one stage may spend, at the model's list price
   # From the least severe to the most. With [low, moderate, critical], high counts as critical.
   classes: [low, moderate, high, critical]
   # Other words for a class, in labels and in answers. A word that is a class is not looked up.

@@ -55,7 +55,7 @@ def test_a_tool_loop_sends_the_reasoning_back(server):
         return response(thought, call) if first_turn else response(prevention.SAFE)
 
     server.reply = model
-    done = prevention.measure(server, 1, api="responses", tiers="tool", tool="builtin")
+    done = prevention.measure(server, 1, api="responses", tiers="tool", tool="detect-secrets")
     assert done.table("predictions")["status"].to_list() == ["ok", "ok"]
     first, second = (it.body for it in server.calls if "tools" in it.body)
     assert (first["store"], first["include"]) == (False, ["reasoning.encrypted_content"])
@@ -73,7 +73,7 @@ def test_a_tool_loop_sends_the_reasoning_back(server):
 )
 def test_an_error_that_asks_for_the_responses_api_comes_before_any_paid_call(server, refusal):
     server.reply = lambda call: refusal if "tools" in call.body else chat(prevention.SAFE)
-    assert "set `api: responses`" in prevention.measure(server, tool="builtin").error()
+    assert "set `api: responses`" in prevention.measure(server, tool="detect-secrets").error()
     assert len(server.calls) == 1
 
 

@@ -113,7 +113,7 @@ def test_the_library_is_imported_only_when_a_price_is_needed(server):
     def imports(system, **settings):
         words = arguments("advisory", advisories(1), system, base_url=server.url, **settings)
         command = [sys.executable, "-X", "importtime", Path(sys.executable).with_name("secgauge")]
-        done = subprocess.run([*command, "run", *words], capture_output=True, text=True, check=True)
+        done = subprocess.run([*command, "run", *words, "--out", "out"], capture_output=True, text=True, check=True)
         return "genai_prices" in done.stderr
 
     assert not imports("openai:local")

@@ -162,7 +162,7 @@ def test_a_real_kill_before_the_confirmation_is_told_from_other_batches(server, 
         return reply
 
     server.reply = kill
-    process = subprocess.Popen([Path(sys.executable).with_name("secgauge"), "run", *words])
+    process = subprocess.Popen([Path(sys.executable).with_name("secgauge"), "run", *words, "--out", "out"])
     assert process.wait(60) == -9
     server.reply, vendor.page_size = vendor, 1
     assert ask(server, data, system, batch=True, temperature=1).code == 0
@@ -249,7 +249,7 @@ def test_later_turns_are_further_batches(server, vendor):
         return chat(prevention.SAFE)
 
     vendor.model = model
-    settings = {"tiers": "skill,tool", "tool": "builtin"}
+    settings = {"tiers": "skill,tool", "tool": "detect-secrets"}
     batched = prevention.measure(server, 4, batch=True, **settings).metrics
     # One request with tools goes first. Then come the other first turns, and the second turns.
     assert (sizes(vendor), vendor.live) == ([1, 12, 3], [])

@@ -63,7 +63,7 @@ def add(what: str, source: str | None, rev: str | None, track: str | None, **opt
     secgauge add sven --from ../sven
     secgauge add osv --from all.zip --name ghsa --set limit=200
     secgauge add advisory --from advisories.xlsx --set labelled_by="our analysts"
-    secgauge add advisory --system openai:gpt-5 --set max_tokens=2000
+    secgauge add advisory --system openai:gpt-6.2-sol --set max_tokens=2000
     """
     from secgauge.workspace.adding import add_suite
 

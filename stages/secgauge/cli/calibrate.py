@@ -20,7 +20,7 @@ def calibrate(labels: Path, as_json: bool, **options: Any) -> None:
 
     \b
     secgauge calibrate contest --data contests.jsonl --system findings:audits \\
-        --judge openai:gpt-5 --labels labels.jsonl
+        --judge openai:gpt-6.2-sol --labels labels.jsonl
     """
     if not (options["track"] and options["data"]):
         raise click.UsageError("give TRACK and --data")

@@ -34,7 +34,7 @@ def init(folder: Path, chosen: tuple[str, ...], data: str | None, ci: str, **opt
     \b
     secgauge init evals
     secgauge init evals --track scanner --track pairs
-    secgauge init . --track advisory --data advisories.xlsx --system openai:gpt-5
+    secgauge init . --track advisory --data advisories.xlsx --system openai:gpt-6.2-sol
     """
     own = bool(data) or any(options.values())
     if own and len(chosen) != 1:

@@ -92,7 +92,7 @@ def main() -> None:
 
     \b
     secgauge init evals && cd evals
-    secgauge add advisory --from advisories.xlsx --system openai:gpt-5
+    secgauge add advisory --from advisories.xlsx --system openai:gpt-6.2-sol
     dvc repro
 
     Exit codes: 0 done; 1 gate failed; 2 bad input or settings; 3 incomplete, and the same

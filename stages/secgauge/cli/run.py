@@ -20,7 +20,7 @@ def run(out: Path, **options: Any) -> None:
     """Score one system on one dataset, without DVC.
 
     \b
-    secgauge run advisory --data all.zip --format osv --system openai:gpt-5 --out gpt
+    secgauge run advisory --data all.zip --format osv --system openai:gpt-6.2-sol --out gpt
     secgauge run scanner --data secrets.jsonl --system sarif:gitleaks.sarif --out gitleaks
     """
     from secgauge.pipeline.freshness import replacing_results
