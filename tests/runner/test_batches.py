@@ -14,7 +14,8 @@ from secgauge.runner.journal import Journal
 from secgauge.runner.submissions import Submissions
 from tests.support import prevention
 from tests.support.cli import arguments, ask, run, secgauge
-from tests.support.files import ROOT, advisories
+from tests.support.contests import audit, by_title, contest
+from tests.support.files import ROOT, advisories, jsonl
 from tests.support.server import Reply, chat, error
 from tests.support.vendors import Vendor, as_chat, right
 
@@ -273,3 +274,15 @@ def test_all_the_questions_on_a_method_share_one_batch(server, vendor):
     assert (
         len({as_chat(it).prompt for it in vendor.batches["batch_1"]["calls"].values()}) == questions
     )
+
+
+def test_later_votes_are_further_batches_and_a_majority_ends_them(server, vendor):
+    vendor.model = by_title
+    data = jsonl("c.jsonl", [contest("m", "a")])
+    system = "findings:" + jsonl("found.jsonl", [audit("m", "a")])
+    judge = {"judge": "openai:j", "judge__base_url": server.url}
+    batched = run("contest", data, system, judge__batch=True, **judge).metrics
+    assert (sizes(vendor), vendor.live) == ([1, 1], [])
+    shutil.rmtree(".secgauge")
+    assert run("contest", data, system, **judge).metrics == batched
+    assert len(vendor.live) == 2

@@ -42,7 +42,7 @@ class ModelSettings(Kind):
     repeats: PositiveInt = 1
     """How many times each case is asked."""
     price: Price | None = None
-    """What tokens cost, for estimates, budgets and the report."""
+    """What tokens cost outside a batch, in place of the list price or the server's figure."""
 
     uses_prompt = True
 
@@ -65,7 +65,7 @@ class Model(ModelSettings):
     retries: NonNegativeInt = 6
     """How often a failed call is tried again. One that times out is retried only once."""
     budget_usd: NonNegativeFloat | None = None
-    """The most US dollars that one stage or run may newly spend. Needs `price` and `max_tokens`."""
+    """The most US dollars that one stage or run may newly spend, at `price` or the list price."""
 
     operational = {
         "api_key_env",
