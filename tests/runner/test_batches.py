@@ -163,7 +163,9 @@ def test_a_real_kill_before_the_confirmation_is_told_from_other_batches(server, 
         return reply
 
     server.reply = kill
-    process = subprocess.Popen([Path(sys.executable).with_name("secgauge"), "run", *words, "--out", "out"])
+    process = subprocess.Popen(
+        [Path(sys.executable).with_name("secgauge"), "run", *words, "--out", "out"]
+    )
     assert process.wait(60) == -9
     server.reply, vendor.page_size = vendor, 1
     assert ask(server, data, system, batch=True, temperature=1).code == 0
