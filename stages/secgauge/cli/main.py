@@ -15,6 +15,7 @@ from secgauge.cli import (
     doctor,
     estimate,
     groups,
+    history,
     init,
     mine,
     narration,
@@ -24,6 +25,7 @@ from secgauge.cli import (
     run,
     show,
     stage,
+    sweep,
 )
 from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
 from secgauge.core.markdown import one_line
@@ -70,12 +72,14 @@ class _Group(click.Group):
         pr.pr,
         mine.mine,
         run.run,
+        sweep.sweep,
         show.show,
         check.check,
         estimate.estimate,
         calibrate.calibrate,
         groups.groups,
         diff.diff,
+        history.history,
         report.report,
         doctor.doctor,
         init.upgrade,

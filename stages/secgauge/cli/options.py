@@ -53,8 +53,21 @@ def one_off_settings(
     assignments: Sequence[str],
     baseline: str | None = None,
 ) -> "TrackSettings":
-    from secgauge.core.validation import validate
+    return validated(
+        track, one_off_section(track, data, format, system, judge, assignments, baseline)
+    )
 
+
+def one_off_section(
+    track: str,
+    data: str,
+    format: str | None,
+    system: str,
+    judge: str | None,
+    assignments: Sequence[str],
+    baseline: str | None = None,
+) -> Values:
+    """The options as a track's section of params.yaml, whose dataset and system are named `it`."""
     model = tracks.settings_model(track)
     dataset: Values = {"path": data, "format": format}
     kinds = [parse_kind("--system", system, model.system_kinds)]
@@ -74,8 +87,14 @@ def one_off_settings(
             assign(assignment.removeprefix("baseline."), [other])
         else:
             assign(assignment, owners)
+    return whole
+
+
+def validated(track: str, section: Values) -> "TrackSettings":
+    from secgauge.core.validation import validate
+
     try:
-        return validate(model, whole, "")
+        return validate(tracks.settings_model(track), section, "")
     except BadInput as error:
         raise BadInput(re.sub(r"^(datasets|systems)\.it(\.|: )", "", str(error))) from None
 
@@ -101,24 +120,24 @@ def parse_kind(option: str, text: str, known: "Kinds") -> tuple[Any, Values]:
     return model, values | model.from_environment()
 
 
-def assign(assignment: str, owners: Sequence[tuple[Any, Values]]) -> None:
+def assign(assignment: str, owners: Sequence[tuple[Any, Values]], option: str = "--set") -> None:
     from secgauge.pipeline.params import read_yaml
 
     key, _, text = (part.strip() for part in assignment.partition("="))
     if not text:
-        raise BadInput(f"--set {key}: has no value; write {key}=VALUE")
+        raise BadInput(f"{option} {key}: has no value; write {key}=VALUE")
     *folders, last = parts = key.split(".")
     places = {name: values for model, values in reversed(owners) for name in model.model_fields}
-    for fixed in ("datasets", "systems", "kind", "gates", "baseline"):
+    for fixed in ("datasets", "systems", "kind", "gates", "baseline", "vary"):
         if places.pop(fixed, None) is not None and fixed == parts[0]:
             raise BadInput(f"--set {fixed}: has no use in a single run; leave it out")
     if parts[0] not in places:
-        raise BadInput(f"--set: unknown key {parts[0]!r}; {suggest(parts[0], places)}")
+        raise BadInput(f"{option}: unknown key {parts[0]!r}; {suggest(parts[0], places)}")
     values = places[parts[0]]
     for folder in folders:
         values = values.setdefault(folder, {})
         if not isinstance(values, dict):
-            raise BadInput(f"--set {key}: {folder} has no keys inside it; write {folder}=VALUE")
+            raise BadInput(f"{option} {key}: {folder} has no keys inside it; write {folder}=VALUE")
     # A known key's type turns its text into a number, so that version=1.10 stays as typed.
     as_yaml = "extra" in folders or text == "null" or (text[:1] in "[{" and last != "reply")
-    values[last] = read_yaml(text, f"--set {key}") if as_yaml else text
+    values[last] = read_yaml(text, f"{option} {key}") if as_yaml else text

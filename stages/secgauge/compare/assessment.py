@@ -115,12 +115,12 @@ def _gates(
         if settings is None:
             continue
         for number, gate in enumerate(settings.gates):
-            if gate.system == sides.system and gate.dataset in (None, sides.dataset):
+            if gate.holds(sides.system) and gate.dataset in (None, sides.dataset):
                 file = "params.yaml of the base" if from_base else "params.yaml"
                 where = f"{file}: {sides.track}.gates.{number}"
                 criteria = Criteria.of(settings, gate, accepted)
                 yield Held(sides, gate, where, criteria, deterministic, from_base)
-    own = (it for it in (base.gates if base else ()) if it.system == sides.system)
+    own = (it for it in (base.gates if base else ()) if it.holds(sides.system))
     is_gated = any(gate.dataset in (None, sides.dataset) for gate in own)
     if default_gates and base and sides.base and not is_gated:
         gate, criteria = (

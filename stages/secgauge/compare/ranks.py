@@ -1,7 +1,9 @@
 """Comparing the systems of one dataset with each other."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import combinations
+from math import comb
 
 from secgauge.compare.aligning import Side
 from secgauge.compare.deciding import blank_comparison, compare
@@ -26,6 +28,21 @@ def compare_systems(
         criteria = Criteria(new.settings.primary, new.settings.guards if guarded else ())
         found.append(compare(track, blank, old, new, criteria))
     return decided(found)
+
+
+def picked_from_table(found: Comparison, systems: int, has_baseline: bool) -> Comparison:
+    """Allow for the choice of these two from a table of so many systems, before `decided`.
+
+    A baseline was named in advance, so if it is one of the two, only the other was chosen.
+    """
+    pairs = systems - 1 if has_baseline else comb(systems, 2)
+    if pairs <= 1 or found.verdict is not Verdict.UNCLEAR:
+        return found
+    note = (
+        f"The p-values allow for choosing this pair from {pairs} in a table of {systems} systems. "
+        "The interval does not."
+    )
+    return replace(found, chosen_from=pairs, note=" ".join(filter(None, [found.note, note])))
 
 
 def ranks(track: Track[S], dataset: str, sides: Mapping[str, Side[S]]) -> dict[str, str]:

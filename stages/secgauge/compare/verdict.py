@@ -94,6 +94,11 @@ class Comparison:
     """The head's cases that have no usable answer, by status."""
     primary_verdict: Verdict | None = None
     """`better` or `worse`, if the primary metric alone is significantly so."""
+    chosen_from: int = 1
+    """The number of pairs of systems from which this one was picked, once their scores were seen.
+
+    Each p-value is multiplied by it (Bonferroni), as the best and worst of equals differ by luck.
+    """
 
     @property
     def tool_changed(self) -> bool:
@@ -156,7 +161,11 @@ def _decided_by_guards(comparisons: Sequence[Comparison]) -> list[Comparison]:
     p_values = iter(adjusted_for_loss([guard.change for guard in guards], lost))
     settled = []
     for each in comparisons:
-        found = replace(each, guards=[replace(it, p_adjusted=next(p_values)) for it in each.guards])
+        adjusted = [
+            replace(guard, p_adjusted=min(1.0, next(p_values) * each.chosen_from))
+            for guard in each.guards
+        ]
+        found = replace(each, guards=adjusted)
         if found.worse_guards:
             better = each.verdict is Verdict.BETTER
             found = replace(found, verdict=Verdict.MIXED if better else Verdict.WORSE)
@@ -166,7 +175,10 @@ def _decided_by_guards(comparisons: Sequence[Comparison]) -> list[Comparison]:
 
 def _decided_by_primary(comparisons: Sequence[Comparison]) -> list[Comparison]:
     tested = [n for n, each in enumerate(comparisons) if each.verdict is Verdict.UNCLEAR]
-    p_values = [1.0 if (p := comparisons[n].change.p) is None else p for n in tested]
+    p_values = [
+        1.0 if (p := comparisons[n].change.p) is None else p * comparisons[n].chosen_from
+        for n in tested
+    ]
     settled = list(comparisons)
     for n, p in zip(tested, holm(p_values), strict=True):
         each = replace(comparisons[n], p_adjusted=p)

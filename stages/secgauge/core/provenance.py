@@ -26,6 +26,7 @@ class Mark(StrEnum):
     INCOMPLETE = "incomplete", "has answers that are missing or cut off", True
     MOCK = "mock", "involves a mock model", True
     PARTIAL = "partial", "was scored on a sample"
+    TUNED = "tuned", "was chosen among variants on these cases, so they flatter it"
     RECORDED = "recorded"
     LOGPROBS = "logprobs"
     STATED = "stated"

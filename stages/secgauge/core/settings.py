@@ -1,17 +1,18 @@
 """The base of everything that params.yaml and `--set` can say."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, WrapValidator, model_validator
 
 from secgauge.core.digest import digest_path
 from secgauge.core.errors import suggest
 from secgauge.core.provenance import Mark, Provenance
 from secgauge.core.validation import Listed
+from secgauge.core.variants import VariantName
 
 
 def _exists(path: Path) -> Path:
@@ -27,10 +28,14 @@ def plain_name(name: str) -> str:
     return name
 
 
+def _name(value: Any, as_text: Callable[[Any], str]) -> str:
+    return str(value) if isinstance(value, VariantName) else plain_name(as_text(value))
+
+
 UserFile = Annotated[Path, AfterValidator(_exists)]
 """A file or folder whose content counts as part of the setting."""
 
-Name = Annotated[str, AfterValidator(plain_name)]
+Name = Annotated[str, WrapValidator(_name)]
 Texts = Annotated[list[str], Listed]
 
 

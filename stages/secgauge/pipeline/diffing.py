@@ -8,6 +8,7 @@ from secgauge import tracks
 from secgauge.compare.aligning import Side, Sides
 from secgauge.compare.deciding import blank_comparison, compare_metrics, compare_sides
 from secgauge.compare.guards import Criteria
+from secgauge.compare.ranks import picked_from_table
 from secgauge.compare.verdict import Comparison, Verdict, decided
 from secgauge.core.errors import BadInput
 from secgauge.core.validation import validate
@@ -76,8 +77,11 @@ def _two_systems(base: str, head: str) -> Iterator[Comparison]:
             f"share a dataset; the systems are: {', '.join(known)}"
         )
     refuse_stale()
+    params = Revision().params()
     for old, new in pairs:
-        found = compared(old, new)
+        table = [it for it in known.values() if (it.track, it.dataset) == (new.track, new.dataset)]
+        has_baseline = params[new.track].get("baseline") in (old.system, new.system)
+        found = picked_from_table(compared(old, new), len(table), has_baseline)
         why = [cause for cause in found.why if cause in ("judge", "labels")]
         yield replace(found, why=["system"] * (old.name != new.name) + why)
 

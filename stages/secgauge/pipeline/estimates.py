@@ -15,10 +15,11 @@ def estimates(params: Mapping[str, TrackSettings], locked: bool) -> Iterator[tup
     """`locked` says whether the responses that dvc.lock points to count as stored."""
     runner = runner_here()
     for track, settings in params.items():
-        yield from _of_track(Evaluation(tracks.load(track), settings, runner), locked)
+        yield from of_track(Evaluation(tracks.load(track), settings, runner), locked)
 
 
-def _of_track(evaluation: Evaluation, locked: bool) -> Iterator[tuple[str, Estimate]]:
+def of_track(evaluation: Evaluation, locked: bool) -> Iterator[tuple[str, Estimate]]:
+    """An estimate for each paid step, by its stage if `locked` and otherwise by its verb."""
     name, settings = evaluation.track.name, evaluation.settings
     for label, system in settings.systems.items():
         kinds = {"predict": system, "judge": settings.judge_of(system)}
@@ -36,5 +37,5 @@ def _of_track(evaluation: Evaluation, locked: bool) -> Iterator[tuple[str, Estim
                 dry["judge"].verdicts(label, dataset)
         unanswered = "predict" in paid and any(each.missing for each in tallies["predict"])
         for verb in paid:
-            stage = lock.stage_name(verb, name, label) if locked else verb
+            stage = f"{verb}-{name}@{label}" if locked else verb
             yield stage, estimate(tallies[verb], awaits_system=verb == "judge" and unanswered)

@@ -1,9 +1,10 @@
 """The one way to evaluate a track's systems. Each step runs when it is first needed, and once."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, cast
 
+from secgauge.core.provenance import Mark
 from secgauge.core.tables import Output, Table, read_table
 from secgauge.pipeline import steps
 from secgauge.pipeline.boards import Boards
@@ -84,6 +85,8 @@ class Evaluation:
     def score(self, system: str, dataset: str) -> Score:
         scorer, predictions = self.scorer(dataset), self.predictions(system, dataset)
         verdicts = self.verdicts(system, dataset) if self.track.judging else None
+        if self.settings.is_tuned(self.settings.systems[system], dataset):
+            predictions = replace(predictions, provenance=predictions.provenance.marked(Mark.TUNED))
         return scorer.score(predictions, verdicts)
 
     def board(self, dataset: str, title: str, names: dict[str, str]) -> tuple[Boards, Scoreboard]:

@@ -11,6 +11,7 @@ from secgauge.core.errors import BadInput
 from secgauge.core.validation import validate
 from secgauge.pipeline.base_tree import branch_point
 from secgauge.pipeline.diffing import load_sides
+from secgauge.pipeline.matrix import expanded
 from secgauge.pipeline.params import PARAMS
 from secgauge.pipeline.revisions import Revision, Stored
 from secgauge.tracks.settings import Gate, Gating, TrackSettings
@@ -45,7 +46,7 @@ def hold_gates(params: Mapping[str, TrackSettings], base: str | None) -> tuple[l
 
 
 def _is_about(track: str, gate: Gate, stored: Stored) -> bool:
-    same_system = (stored.track, stored.system) == (track, gate.system)
+    same_system = stored.track == track and gate.holds(stored.system)
     return same_system and gate.dataset in (None, stored.dataset)
 
 
@@ -69,7 +70,7 @@ def _gate_settings(revision: Revision) -> dict[str, TrackSettings]:
         known = tracks.settings_model(track).system_kinds
         systems = {
             name: _without_files(known[each["kind"]], each)
-            for name, each in (given.get("systems") or {}).items()
+            for name, each in (expanded(given, f"{PARAMS}: {track}").get("systems") or {}).items()
             if each.get("kind") in known
         }
         own = {key: given[key] for key in Gating.model_fields if key in given}

@@ -53,7 +53,7 @@ class Job:
             predictions = digest([self.track, asked, settings.predicting(self.kind)])
             verdicts = digest([predictions, known, settings.judging(self.kind)])
             scorer = digest([self.track, known, self.cases.about, settings.scoring()])
-        score = digest([verdicts, scorer])
+        score = digest([verdicts, scorer, settings.is_tuned(self.kind, self.dataset)])
         return {"predictions": predictions, "verdicts": verdicts, "scorer": scorer, "score": score}
 
 

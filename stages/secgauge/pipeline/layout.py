@@ -6,6 +6,7 @@ from pathlib import Path
 
 from secgauge.core.digest import digest, digest_bytes
 from secgauge.core.files import replace_folder
+from secgauge.core.variants import SEPARATOR
 
 OUT = Path("data/out")
 PRIVATE = OUT / "private"
@@ -32,7 +33,10 @@ class Outs:
 
     @classmethod
     def of(cls, verb: str, track: str, name: str = "") -> "Outs":
-        return cls(Path(track, _KEPT_IN[verb], name) if verb in _KEPT_IN else Path("grades", track))
+        """A variant has a folder inside that of its entry, which is the stage's output."""
+        if verb not in _KEPT_IN:
+            return cls(Path("grades", track))
+        return cls(Path(track, _KEPT_IN[verb], *name.split(SEPARATOR, 1)))
 
     def folder(self, private: bool) -> Path:
         return (PRIVATE if private else OUT) / self.path

@@ -14,6 +14,7 @@ from ruamel.yaml import YAML
 from secgauge import tracks
 from secgauge.core.errors import BadInput
 from secgauge.core.files import read_text, write_files
+from secgauge.core.variants import entry_of
 from secgauge.pipeline.layout import BLANK, PRIVATE, Outs
 from secgauge.pipeline.params import PARAMS, read_yaml
 from secgauge.pipeline.places import journal_root
@@ -27,7 +28,8 @@ log = logging.getLogger(__name__)
 
 
 def stage_name(verb: str, track: str, name: str) -> str:
-    return f"{verb}-{track}@{name}"
+    """The variants of a matrix share the stage of their entry."""
+    return f"{verb}-{track}@{entry_of(name)}"
 
 
 def costs_money(kind: Any) -> bool:

@@ -9,6 +9,7 @@ from secgauge.core.errors import BadInput, suggest
 from secgauge.core.files import read_text
 from secgauge.core.validation import validate
 from secgauge.core.yaml_text import read_yaml as read_yaml
+from secgauge.pipeline.matrix import expanded
 from secgauge.tracks.settings import TrackSettings
 
 PARAMS = Path("params.yaml")
@@ -37,9 +38,8 @@ def parse_params(text: str, names: Sequence[str] | None = None) -> dict[str, Tra
             raise BadInput(f"{PARAMS}: unknown key {key!r}; {suggest(str(key), tracks.TRACKS)}")
     if names is None:
         names = [name for name in tracks.TRACKS if name in data]
+    sections = {name: expanded(data.get(name, EMPTY_TRACK), f"{PARAMS}: {name}") for name in names}
     return {
-        name: validate(
-            tracks.settings_model(name), data.get(name, EMPTY_TRACK), str(PARAMS), [name]
-        )
-        for name in names
+        name: validate(tracks.settings_model(name), section, str(PARAMS), [name])
+        for name, section in sections.items()
     }

@@ -17,6 +17,7 @@ from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput
 from secgauge.core.files import json_bytes, read_text, replace_folder
 from secgauge.core.settings import Kind
+from secgauge.core.variants import entry_of
 from secgauge.core.yaml_editing import save_changed
 from secgauge.pipeline import installed, layout, lock
 from secgauge.pipeline.code_digests import file_digests
@@ -33,6 +34,7 @@ _IN_NO_RESULT = (
     "api.py",
     "cli",
     "mining",
+    "sweep",
     "workspace",
     "pipeline/checkup.py",
     "pipeline/diffing.py",
@@ -41,6 +43,7 @@ _IN_NO_RESULT = (
     "pipeline/estimates.py",
     "pipeline/freshness.py",
     "pipeline/gates.py",
+    "pipeline/history.py",
     "pipeline/oneoff.py",
     "pipeline/report.py",
     "pipeline/results.py",
@@ -105,8 +108,9 @@ def fingerprints(params: Mapping[str, TrackSettings]) -> dict[str, dict[str, byt
 
 
 def _members(settings: TrackSettings) -> dict[str, Mapping[str, Any]]:
-    judged = settings.systems if settings.judge_kinds else {}
-    return {"prepare": settings.datasets, "predict": settings.systems, "judge": judged}
+    entries = settings.entries()
+    judged = entries if settings.judge_kinds else {}
+    return {"prepare": settings.datasets, "predict": entries, "judge": judged}
 
 
 def _stages(track: str, settings: TrackSettings) -> Iterator[str]:
@@ -121,16 +125,25 @@ def _fingerprints(settings: TrackSettings, code: _Code) -> dict[str, bytes]:
         own = settings.preparing(dataset)
         plans[f"prepare/{name}"] = {"digest": digest(own)} if dataset.private else own
     for name, system in settings.systems.items():
-        datasets = {"datasets": settings.datasets_of(system)}
-        plans[f"predict/{name}"] = settings.predicting(system) | datasets
+        steps = {
+            "predict": settings.predicting(system) | {"datasets": settings.datasets_of(system)}
+        }
         if settings.judge_kinds:
-            plans[f"judge/{name}"] = settings.judging(system)
+            steps["judge"] = settings.judging(system)
+        for verb, own in steps.items():
+            entry = entry_of(name)
+            plans.setdefault(f"{verb}/{entry}", {}).update(own if entry == name else {name: own})
     plans = {name: each | {"code": code.before_score} for name, each in plans.items()}
     plans["score"] = settings.scoring() | {
         "stored": settings.measuring(),
         "baseline": settings.baseline,
         "code": code.score,
     }
+    if tuned := [name for name, system in settings.systems.items() if system.tuned_on]:
+        plans["score"]["tuned"] = {
+            name: [it for it in settings.datasets if settings.is_tuned(settings.systems[name], it)]
+            for name in tuned
+        }
     return {f"{name}.json": json_bytes(each) for name, each in plans.items()}
 
 

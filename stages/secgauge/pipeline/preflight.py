@@ -105,7 +105,7 @@ def _check_gates(
 ) -> None:
     columns = [name for name, _ in track.scoring.grades.columns]
     for number, gate in enumerate(settings.gates):
-        if gate.system != system:
+        if not gate.holds(system):
             continue
         where = f"{PARAMS}: {track.name}.gates.{number}"
         gated = [cases for name, cases in scored.items() if gate.dataset in (None, name)]

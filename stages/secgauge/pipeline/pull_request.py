@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import chdir
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -275,7 +276,8 @@ class _Comparer:
         for track, settings in self._head_params.tracks.items():
             for number, gate in enumerate(settings.gates):
                 datasets = [gate.dataset] if gate.dataset else settings.datasets
-                if not any((track, dataset, gate.system) in names for dataset in datasets):
+                held = product([track], datasets, filter(gate.holds, settings.systems))
+                if names.isdisjoint(held):
                     raise BadInput(
                         f"{PARAMS}: {track}.gates.{number}: {gate.system} is not scored there; "
                         "correct its `dataset`"

@@ -1,7 +1,8 @@
 """The stages of dvc.yaml after `plan`. Each replaces its outputs only once it has them all."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cache
 
 from secgauge.core.errors import BadInput, suggest
 from secgauge.core.files import json_bytes
@@ -33,19 +34,39 @@ def prepare(evaluation: Evaluation, name: str) -> None:
     Outs.of("prepare", track.name, name).write(*files)
 
 
-def answer(evaluation: Evaluation, verb: str, name: str, pay_again: bool) -> None:
-    """The `predict` or the `judge` stage of one system."""
+def answer(evaluation: Evaluation, verb: str, entry: str, pay_again: bool) -> None:
+    """The `predict` or the `judge` stage of one entry: a system, or a matrix of variants."""
+    track, entries = evaluation.track.name, evaluation.settings.entries()
+    _check_name(entries, entry)
+    outs = Outs.of(verb, track, entry)
+    lost_responses = cache(lambda: lock.lost_responses(verb, track, entry))
+    files: tuple[dict[str, bytes], ...] = ({}, {})
+    for name in entries[entry]:
+        folder = Outs.of(verb, track, name).path.relative_to(outs.path)
+        own = _answers(evaluation, verb, name, lost_responses, pay_again)
+        for kept, new in zip(files, own, strict=True):
+            kept.update({(folder / file).as_posix(): content for file, content in new.items()})
+    outs.write(*files)
+
+
+def _answers(
+    evaluation: Evaluation,
+    verb: str,
+    name: str,
+    lost_responses: Callable[[], Mapping[bool, BadInput]],
+    pay_again: bool,
+) -> tuple[dict[str, bytes], ...]:
+    """One system's public files and its private ones."""
     track, settings = evaluation.track, evaluation.settings
-    _check_name(settings.systems, name)
     system = settings.systems[name]
     kind = system if verb == "predict" else settings.judge_of(system)
     if kind is None:
         raise BadInput(f"the {track.name} track has no judge; remove this stage")
-    runner = replace(evaluation.runner, title=lock.stage_name(verb, track.name, name))
-    lost = {}
+    runner = replace(evaluation.runner, title=f"{verb}-{track.name}@{name}")
+    lost: Mapping[bool, BadInput] = {}
     if kind.paid:
         runner = preflight.for_stage(track.name, verb, name, runner)
-        lost = lock.lost_responses(verb, track.name, name)
+        lost = lost_responses()
     if not evaluation.claimed(name):
         raise steps.unclaimed(track, f"{PARAMS}: {track.name}.systems.{name}")
     files: tuple[dict[str, bytes], ...] = ({}, {})
@@ -59,7 +80,7 @@ def answer(evaluation: Evaluation, verb: str, name: str, pay_again: bool) -> Non
         if responses and private and lock.costs_money(type(kind)):
             bought = receipts(Export.parse(responses, dataset))
             files[False][f"{dataset}.receipts.{EXPORT_SUFFIX}"] = bytes(bought)
-    Outs.of(verb, track.name, name).write(*files)
+    return files
 
 
 def score(evaluation: Evaluation) -> None:

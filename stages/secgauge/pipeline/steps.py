@@ -16,6 +16,7 @@ from secgauge.runner.work import Runner
 from secgauge.systems.catalog import SYSTEMS
 from secgauge.systems.system import System
 from secgauge.tracks.settings import Dataset, TrackSettings
+from secgauge.tracks.splits import split_of
 from secgauge.tracks.track import Track
 
 log = logging.getLogger(__name__)
@@ -40,6 +41,8 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
         raise BadInput(f"{path}: all {len(rows)} cases are unreviewed; decide some in `reviews`")
     whole = track.data.cases.frame(decided)
     chosen = _choose(track, whole, dataset)
+    if dataset.split and not track.data.reads_split:
+        chosen = split_of(track, whole, chosen, dataset)
     cases = _sample(chosen, track.data.inputs[0], dataset)
     about: dict[str, Any] = {
         "track": track.name,
@@ -57,7 +60,7 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
     if credit := _model_credit(decided, cases):
         about["marks"].append(Mark.MODEL_LABELLED)
         about["labelled_by"] = "; ".join(filter(None, [dataset.labelled_by, credit]))
-    return _narrowed(track, Table(whole, about), cases, settings)
+    return narrowed(track, Table(whole, about), cases, settings)
 
 
 def _model_credit(rows: list[Row], cases: pl.DataFrame) -> str | None:
@@ -71,9 +74,7 @@ def _model_credit(rows: list[Row], cases: pl.DataFrame) -> str | None:
     return f"{', '.join(sorted(set(models)))} ({len(models)} model-labelled cases)"
 
 
-def _narrowed(
-    track: Track[Any], cases: Table, kept: pl.DataFrame, settings: TrackSettings
-) -> Table:
+def narrowed(track: Track[Any], cases: Table, kept: pl.DataFrame, settings: TrackSettings) -> Table:
     """The kept cases, with a note of the others, whose findings must not be taken for theirs."""
     dropped = cases.frame.join(kept, on="case_id", how="anti")
     left_out = cases.about.get(_LEFT_OUT, {}) | hashed_files(track.data.files(dropped, settings))
@@ -124,7 +125,7 @@ def claimed(
     taken = cases.frame.filter(
         pl.col(track.data.group).is_in(pl.lit(list(groups), pl.List(pl.String)))
     )
-    return None if taken.is_empty() else _narrowed(track, cases, taken, settings)
+    return None if taken.is_empty() else narrowed(track, cases, taken, settings)
 
 
 def unclaimed(track: Track[Any], name: str) -> BadInput:

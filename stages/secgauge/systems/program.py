@@ -106,6 +106,8 @@ class Program(System):
                 )
                 raise type(error)(f"{error}{self._keep_leftovers(job, folder)}") from None
         work.runner.spending.usd += max(report.cost_usd or 0, 0)
+        if self.paid:
+            work.progress.called(report.cost_usd)
         return report.row(), None, report
 
     def _keep_leftovers(self, job: Job, folder: Path) -> str:

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from secgauge.core.digest import digest, short
 from secgauge.core.errors import BadInput
@@ -40,7 +40,12 @@ class System(Kind):
     Scanners do, unless this says otherwise.
     """
 
-    operational = {"datasets", "deterministic"}
+    tuned_on: Texts = []
+    """The datasets, by name or path, on which it was chosen. Its scores there are marked."""
+    vary: dict[str, list[Any] | dict[str, Any]] | None = None
+    """Values for other keys, listed or by label. The entry stands for each combination of them."""
+
+    operational = {"datasets", "deterministic", "tuned_on", "vary"}
     tracks: ClassVar[Collection[str] | None] = None
     """The tracks on which it works; None for all."""
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
@@ -11,6 +11,8 @@ from secgauge.core.errors import suggest
 from secgauge.core.kinds import Kinds
 from secgauge.core.registry import Registry, module_with
 from secgauge.core.settings import Kind, Name, Settings, Texts, UserFile, files_of
+from secgauge.core.validation import Folded
+from secgauge.core.variants import entry_of
 from secgauge.judge.judges import Judge
 from secgauge.systems.system import System
 
@@ -22,6 +24,10 @@ def formats_of(track: str) -> Registry:
     """The importers that a dataset's `format` can name. tracks/importing.py says what they do."""
     package = f"secgauge.tracks.{track}.formats"
     return Registry(f"secgauge.formats.{track}", package, module_with("read"))
+
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Split = Literal["public", "private"]
 
 
 class Dataset(Settings):
@@ -50,6 +56,10 @@ class Dataset(Settings):
     limit: PositiveInt | None = None
     """Use a random sample of this many cases, or contests. Its scores are marked `partial`."""
     seed: int = 0
+    split: Annotated[Split | None, Folded] = None
+    """Which part of the file to take. The private part is a private dataset."""
+    private_share: Share = 0.2
+    """The share of the clusters (of repositories, for pairs) that a hash makes private."""
     """The seed of the sample that `limit` takes."""
 
     # DVC watches the path itself.
@@ -58,11 +68,24 @@ class Dataset(Settings):
     @classmethod
     def is_private(cls, entry: Mapping[str, Any]) -> bool:
         """For an entry of any revision's params.yaml, which today's rules may not accept."""
-        return bool(entry.get("private"))
+        return bool(entry.get("private")) or str(entry.get("split")).strip().lower() == "private"
 
     def has_private_rows(self) -> bool:
         """Whether its file holds private cases, even if this dataset leaves them out."""
-        return self.private
+        return self.private or self.split is not None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _private_split_is_private(cls, data: Any) -> Any:
+        if not isinstance(data, dict) or not cls.is_private(data):
+            return data
+        if not data.get("private", True):
+            raise ValueError("a private split is never pushed; remove `private`")
+        return {"private": True} | data
+
+    def goes_by(self, name: str) -> set[str]:
+        """The words by which a system's `tuned_on` can mean this dataset, given its name."""
+        return {name, self.path.as_posix()}
 
     def located(self) -> Self:
         """This dataset, with the path of the file if it names a folder with one JSONL file."""
@@ -94,6 +117,10 @@ class Gate(Settings):
     """The metric that decides this gate, in place of the track's."""
     guards: Texts | None = None
     """The metrics that may not get worse under this gate, in place of the track's."""
+
+    def holds(self, system: str) -> bool:
+        """Whether it is this system's gate. A matrix's gate holds each of its variants."""
+        return self.system in (system, entry_of(system))
 
     @property
     def needs_base(self) -> bool:
@@ -213,6 +240,18 @@ class TrackSettings(Gating):
     def datasets_of(self, system: System) -> list[str]:
         return sorted(set(system.datasets or self.datasets))
 
+    def is_tuned(self, system: System, dataset: str) -> bool:
+        """Whether the system was chosen among variants on this dataset."""
+        known = self.datasets.get(dataset)
+        return not set(system.tuned_on).isdisjoint(known.goes_by(dataset) if known else [dataset])
+
+    def entries(self) -> dict[str, list[str]]:
+        """The systems that each entry of params.yaml stands for: itself, or its variants."""
+        found: dict[str, list[str]] = {}
+        for name in self.systems:
+            found.setdefault(entry_of(name), []).append(name)
+        return found
+
     @model_validator(mode="after")
     def _references_hold(self) -> "TrackSettings":
         for name, dataset in self.datasets.items():
@@ -227,11 +266,15 @@ class TrackSettings(Gating):
             for unknown in sorted(set(system.datasets) - set(self.datasets)):
                 remedy = suggest(unknown, self.datasets)
                 raise ValueError(f"systems.{name}.datasets: {unknown!r} is unknown; {remedy}")
+            words = {word for key, each in self.datasets.items() for word in each.goes_by(key)}
+            for unknown in sorted(set(system.tuned_on) - words):
+                remedy = suggest(unknown, self.datasets)
+                raise ValueError(f"systems.{name}.tuned_on: {unknown!r} is no dataset; {remedy}")
             judge = self.judge_of(system)
             if judge and "repeats" in judge.model_fields_set:
                 raise ValueError("judge.repeats is a setting of systems, not judges; remove it")
         for number, gate in enumerate(self.gates):
-            if gate.system not in self.systems:
+            if not any(map(gate.holds, self.systems)):
                 remedy = suggest(gate.system, self.systems)
                 raise ValueError(f"gates.{number}.system: {gate.system!r} is unknown; {remedy}")
         if self.baseline not in (None, *self.systems):

@@ -105,6 +105,8 @@ class Data(Generic[S]):
     truth: Sequence[str]
     claims: Callable[[System, S], Collection[str] | None] | None = None
     """The groups that a system takes, in a track whose groups are different tasks; None for all."""
+    reads_split: bool = False
+    """Whether `read` gives only the dataset's `split`. If not, the clusters are split by a hash."""
     check_together: Callable[[Mapping[str, pl.DataFrame], S], None] = lambda *_: None
     """Raises if the datasets' cases, each of which is sound, do not fit together."""
     folders: Callable[[pl.DataFrame], Collection[Path]] = lambda cases: ()

@@ -7,6 +7,7 @@ from typing import Any
 
 from secgauge import tracks
 from secgauge.core.errors import BadInput
+from secgauge.core.variants import entry_of
 from secgauge.core.yaml_editing import Keys, put, save_changed
 from secgauge.pipeline import installed, steps
 from secgauge.pipeline.dvc_file import PIPELINE, read_pipeline, staged_tracks, stages_of, watching
@@ -48,7 +49,7 @@ class Draft:
     def check_free(self, new: Addition) -> None:
         now = self.settings(new.track)
         for section in ("datasets", "systems"):
-            for name in getattr(new, section).keys() & getattr(now, section).keys():
+            for name in getattr(new, section).keys() & set(map(entry_of, getattr(now, section))):
                 raise BadInput(
                     f"{PARAMS}: {new.track}.{section}.{name} exists; give another --name"
                 )
@@ -103,7 +104,7 @@ class Draft:
             like: Any = typed
             for key in keys:
                 like = like.get(key) if isinstance(like, dict) else None
-            text = put(text, [new.track, *keys], _typed(value, like), PARAMS)
+            text = put(text, [new.track, *keys], with_types(value, like), PARAMS)
         return text
 
     def _split(self, new: Addition) -> None:
@@ -131,7 +132,7 @@ class Draft:
             if name in new.systems:
                 new.systems[name]["datasets"] = list(new.datasets)
             else:
-                keys = [new.track, "systems", name, "datasets"]
+                keys = [new.track, "systems", entry_of(name), "datasets"]
                 self._text = put(self._text, keys, list(now.datasets), PARAMS)
 
 
@@ -144,8 +145,8 @@ def _leaves(keys: Keys, values: Values) -> Iterator[tuple[Keys, Any]]:
             yield (*keys, key), value
 
 
-def _typed(given: Any, checked: Any) -> Any:
+def with_types(given: Any, checked: Any) -> Any:
     """`given`, with its text as the numbers, flags and lists that its settings made of it."""
     if isinstance(given, dict) and isinstance(checked, dict):
-        return {key: _typed(value, checked.get(key)) for key, value in given.items()}
+        return {key: with_types(value, checked.get(key)) for key, value in given.items()}
     return checked if isinstance(given, str) and isinstance(checked, int | float | list) else given

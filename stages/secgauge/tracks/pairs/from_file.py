@@ -15,7 +15,7 @@ from secgauge.systems.from_file import Entry, FromFile
 from secgauge.systems.task import Task
 from secgauge.tracks.pairs.cases import Side, answers, sides
 from secgauge.tracks.pairs.questions import OVERALL, QUESTIONS
-from secgauge.tracks.pairs.settings import Share
+from secgauge.tracks.settings import Share
 
 
 class Answered(Record):

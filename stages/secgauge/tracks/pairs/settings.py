@@ -1,6 +1,5 @@
 """The pairs track's part of params.yaml."""
 
-from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
@@ -12,10 +11,8 @@ from secgauge.systems.catalog import system_kinds
 from secgauge.systems.system import System
 from secgauge.tracks.pairs.languages import language_of
 from secgauge.tracks.pairs.questions import OVERALL, QUESTIONS, Domain
-from secgauge.tracks.settings import Dataset, TrackSettings, formats_of
+from secgauge.tracks.settings import Dataset, Share, TrackSettings, formats_of
 
-Share = Annotated[float, Field(ge=0, le=1)]
-Split = Literal["public", "private"]
 Key = Literal[
     "id",
     "domain",
@@ -63,26 +60,6 @@ class Pairs(Dataset):
     """Take a file without labels for fixes, even if one of its columns looks like a label."""
     reviews: UserFile | None = None
     """Decisions on pairs' labels, by id. They let unreviewed pairs into the scores."""
-    split: Annotated[Split | None, Folded] = None
-    """Keep only the public or only the private pairs; all if unset."""
-    private_share: Share = 0.2
-    """The share of repositories that are private, where the file gives no split."""
-
-    @classmethod
-    def is_private(cls, entry: Mapping[str, Any]) -> bool:
-        return super().is_private(entry) or str(entry.get("split")).strip().lower() == "private"
-
-    def has_private_rows(self) -> bool:
-        return self.private or self.split is not None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _private_split_is_private(cls, data: Any) -> Any:
-        if not isinstance(data, dict) or not cls.is_private(data):
-            return data
-        if not data.get("private", True):
-            raise ValueError("a private split is never pushed; remove `private`")
-        return {"private": True} | data
 
     @field_validator("only")
     @classmethod

@@ -5,12 +5,13 @@ from typing import get_args
 
 import polars as pl
 
-from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput
 from secgauge.core.records import Placed
 from secgauge.core.tables import Row
 from secgauge.tracks.pairs.cases import SIDES
-from secgauge.tracks.pairs.settings import Pairs, PairsSettings, Split
+from secgauge.tracks.pairs.settings import Pairs, PairsSettings
+from secgauge.tracks.settings import Split
+from secgauge.tracks.splits import drawn_private, linked
 
 
 def method(source: str) -> str:
@@ -44,17 +45,11 @@ def choose(rows: Sequence[Placed[Row]], dataset: Pairs) -> Sequence[Placed[Row]]
 
 def _hashed_private(rows: Sequence[Placed[Row]], share: float) -> set[str]:
     """Repositories that share a method go where the first of them by name goes."""
-    from networkx.utils import UnionFind
-
-    families = UnionFind()
-    owners: dict[str, str] = {}
     for where, row in rows:
         if not row["repository"]:
             raise BadInput(f"{where}: repository: missing; a split needs it")
-        others = (owners.setdefault(method(row[side]), _repository(row)) for side in SIDES)
-        families.union(_repository(row), *others)
-    drawn = (each for each in families.to_sets() if int(digest(min(each))[:8], 16) < share * 16**8)
-    return {repository for family in drawn for repository in family}
+    methods = ((_repository(row), [method(row[side]) for side in SIDES]) for _, row in rows)
+    return drawn_private(linked(methods), share)
 
 
 def _check_disjoint(rows: Iterable[tuple[str, Row, str]]) -> None:

@@ -21,6 +21,7 @@ TRACK = Track(
         group="language",
         inputs=cases.INPUTS,
         truth=["before_label", "after_label", "cwe"],
+        reads_split=True,
         check_together=splits.check_together,
     ),
     task=task.PairsTask,

@@ -1,0 +1,212 @@
+"""One sweep: race the variants on the working part, then test the winner on the holdout."""
+
+import logging
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+from secgauge.compare.aligning import Side, among
+from secgauge.compare.guards import Criteria
+from secgauge.compare.ranks import compare_systems
+from secgauge.compare.verdict import Comparison
+from secgauge.core.digest import digest, digest_bytes
+from secgauge.core.errors import BadInput
+from secgauge.core.tables import Table
+from secgauge.pipeline import places, preflight, steps
+from secgauge.pipeline.boards import Boards
+from secgauge.pipeline.evaluation import Evaluation
+from secgauge.report.scoreboard import Scoreboard
+from secgauge.runner.progress import Progress
+from secgauge.runner.work import Runner
+from secgauge.sweep import holdout, racing
+from secgauge.sweep.racing import INCUMBENT, Round, Standing
+from secgauge.tracks.settings import TrackSettings
+from secgauge.tracks.track import Track
+
+IT = "it"
+"""The name of the one dataset and the one system in a variant's settings."""
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Variant:
+    choice: Mapping[str, str]
+    """Each varied key and its value, as typed."""
+    settings: TrackSettings
+
+    @property
+    def name(self) -> str:
+        return " ".join(f"{key}={value}" for key, value in self.choice.items())
+
+    def predicting(self) -> dict[str, Any]:
+        return self.settings.predicting(self.settings.systems[IT])
+
+
+@dataclass(frozen=True)
+class Outcome:
+    rounds: Sequence[Round]
+    winner: int
+    comparison: Comparison
+    """From the incumbent to the winner, on the holdout."""
+    board: Scoreboard
+    """Those two and the controls, on the holdout."""
+    holdout_uses: int
+
+
+class Sweep:
+    """Making one checks the variants and divides the cases. Only `run` buys anything."""
+
+    def __init__(
+        self,
+        track: Track[Any],
+        variants: Sequence[Variant],
+        runner: Runner,
+        holdout_share: float,
+        seed: int,
+        max_cost_per_case: float | None = None,
+    ) -> None:
+        self.track, self.variants, self._max_cost = track, variants, max_cost_per_case
+        self.calls = 0
+        """How many were bought so far, of systems and judges."""
+        self._watch, self._runner = runner.watch, replace(runner, watch=self._counting)
+        self.cases = self._shared_cases()
+        self.parts = holdout.divide(track, self.cases.frame, holdout_share, seed)
+        settings = variants[INCUMBENT].settings
+        self.primary, _ = Criteria.of(settings).chosen(track, settings, self.cases.frame)
+        self.lower_is_better = self.primary.better == "lower"
+
+    def _shared_cases(self) -> Table:
+        """The cases of every variant. Raises unless all are measured in the same way."""
+        first = self.variants[INCUMBENT]
+        cases = Evaluation(self.track, first.settings, self._runner).cases(IT)
+
+        def measure(variant: Variant) -> dict[str, Any]:
+            settings, system = variant.settings, variant.settings.systems[IT]
+            claims = self.track.data.claims and self.track.data.claims(system, settings)
+            groups = set(cases.frame[self.track.data.group])
+            return {
+                "the cases": (settings.datasets, groups if claims is None else groups & {*claims}),
+                "the judge": settings.judging(system),
+                "the scoring": (settings.scoring(), Criteria.of(settings)),
+            }
+
+        wanted = measure(first)
+        for variant in self.variants:
+            for part, value in measure(variant).items():
+                if value != wanted[part]:
+                    raise BadInput(
+                        f"--vary: {variant.name} changes {part}, so its score cannot be compared "
+                        f"with that of {first.name}; vary only what the system does"
+                    )
+        if all(variant.predicting() == first.predicting() for variant in self.variants):
+            log.warning("the variants differ in nothing that can change an answer")
+        system = first.settings.systems[IT]
+        if not (claimed := steps.claimed(self.track, system, cases, first.settings)):
+            raise steps.unclaimed(self.track, system.kind)
+        return claimed
+
+    @contextmanager
+    def _counting(self, progress: Progress) -> Iterator[None]:
+        with self._watch(progress):
+            yield
+        self.calls += progress.calls
+
+    def evaluation(self, number: int, clusters: Sequence[str]) -> Evaluation:
+        """One variant on the cases of these clusters."""
+        variant = self.variants[number]
+        kept = self.cases.frame.filter(among(clusters, "cluster"))
+        cases = steps.narrowed(self.track, self.cases, kept, variant.settings)
+        runner = replace(self._runner, title=f"{variant.name} on {len(cases.frame)} cases")
+        return Evaluation(self.track, variant.settings, runner, done={("cases", IT): cases})
+
+    def run(self) -> Outcome:
+        # Cases that cannot be scored, and a judge that cannot be reached, are found before paying.
+        whole = self.evaluation(INCUMBENT, self.cases.frame["cluster"].to_list())
+        whole.scorer(IT)
+        self._runner = replace(
+            self._runner, forbid=preflight.for_run(whole, self._runner.journal).forbid
+        )
+        rounds = racing.race(
+            len(self.variants), len(self.parts.rounds), self._round, self.lower_is_better
+        )
+        ranking = racing.best_first(rounds[-1], self.lower_is_better)
+        if not ranking:
+            causes = [
+                f"{self.variants[n].name} ({it.ruled_out or f'no {self.primary.name}'})"
+                for n, it in rounds[-1].items()
+            ]
+            raise BadInput(
+                f"no variant is left that can win: {', '.join(causes)}; loosen the limit or the "
+                "guards, or try other variants"
+            )
+        return self._on_holdout(rounds, ranking[0])
+
+    def _scored(self, numbers: Sequence[int], clusters: Sequence[str]) -> dict[int, Evaluation]:
+        """The variants on these clusters. They share a scorer, so the controls are graded once."""
+        evaluations = {number: self.evaluation(number, clusters) for number in numbers}
+        scorer = evaluations[INCUMBENT].scorer(IT)
+        for number, evaluation in evaluations.items():
+            evaluation.done["scorer", IT] = scorer
+            if self._max_cost is not None and evaluation.score(IT, IT).values["cost_usd"] is None:
+                raise BadInput(
+                    f"--max-cost-per-case: the cost of {self.variants[number].name} is unknown; "
+                    "set its `price`"
+                )
+        return evaluations
+
+    def _against_incumbent(
+        self, evaluations: Mapping[int, Evaluation], numbers: Sequence[int]
+    ) -> dict[int, Comparison]:
+        sides = {
+            self.variants[number].name: _side(evaluation)
+            for number, evaluation in evaluations.items()
+        }
+        pairs = [(self.variants[INCUMBENT].name, self.variants[n].name) for n in numbers]
+        return dict(zip(numbers, compare_systems(self.track, "holdout", sides, pairs), strict=True))
+
+    def _round(self, last_round: int, field: Sequence[int]) -> Round:
+        evaluations = self._scored(field, self.parts.up_to(last_round))
+        compared = self._against_incumbent(evaluations, [n for n in field if n != INCUMBENT])
+        standings = {}
+        for number, evaluation in evaluations.items():
+            values = evaluation.score(IT, IT).values
+            cost = None if values["cost_usd"] is None else values["cost_usd"] / values["cases"]
+            cause = None
+            if cost is not None and self._max_cost is not None and cost > self._max_cost:
+                cause = f"costs more than ${self._max_cost:g} a case"
+            elif number in compared and (guards := compared[number].worse_guards):
+                cause = guards[0].describe(self.variants[number].settings.datasets[IT].private)
+            standings[number] = Standing(values[self.primary.name], cost, cause)
+        return standings
+
+    def _on_holdout(self, rounds: Sequence[Round], winner: int) -> Outcome:
+        evaluations = self._scored(sorted({INCUMBENT, winner}), self.parts.holdout)
+        comparison = self._against_incumbent(evaluations, [winner])[winner]
+        named = {self.variants[number].name: it for number, it in evaluations.items()}
+        scores = {name: it.score(IT, IT) for name, it in named.items()}
+        frames = {name: it.predictions(IT, IT).frame for name, it in named.items()}
+        own = evaluations[winner]
+        boards = Boards(self.track, own.settings, "holdout", own.cases(IT).frame, frames, scores)
+        board = boards.completed(own.scorer(IT).scoreboard("On the holdout", scores))
+        tested = [self.parts.holdout, *(self.variants[n].predicting() for n in evaluations)]
+        uses = holdout.count_use(self.track.name, self._dataset_digests(), tested)
+        return Outcome(rounds, winner, comparison, board, uses)
+
+    def _dataset_digests(self) -> dict[str, str]:
+        """An edited dataset is known by its place, and a moved one by its content."""
+        dataset = self.variants[INCUMBENT].settings.datasets[IT]
+        path = os.path.relpath(dataset.path, places.workspace() or places.repository())
+        inputs = self.cases.frame.select(self.track.data.inputs)
+        return {
+            "place": digest([path, dataset.split, sorted(dataset.only)]),
+            "content": digest_bytes(inputs.write_ndjson().encode()),
+        }
+
+
+def _side(evaluation: Evaluation) -> Side[Any]:
+    score = evaluation.score(IT, IT)
+    frames = evaluation.cases(IT).frame, evaluation.predictions(IT, IT).frame, score.grades
+    return Side(score.values, *frames, evaluation.settings)
