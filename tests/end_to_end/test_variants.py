@@ -33,7 +33,7 @@ def test_a_matrix_is_one_stage_and_the_winner_buys_nothing_again(empty, server):
     empty.commit()
     assert "holdouts/advisory/" in empty.call("git", "ls-files")
     failed = empty.call("secgauge", "pr", "HEAD", check=False)
-    missed = [line for line in failed.splitlines() if "gates.0" in line]
+    missed = [line for line in failed.splitlines() if "under its floor" in line]
     assert [name for name in "abc" if f"m+{name}" in "".join(missed)] == ["a", "b"]
 
     with empty.params() as params:

@@ -168,14 +168,14 @@ class Start:
         return section
 
     def _assign(self, section: Values, assignment: str, option: str) -> None:
-        """A key that is varied goes to the system before the track, as with a scanner's `rules`."""
+        """As `--set` does, except that a varied key goes to the system before the track."""
         model, system = tracks.settings_model(self.track), section["systems"][IT]
         if (kind := system.get("kind")) not in model.system_kinds:
             raise BadInput(
                 f"{option}: unknown kind {kind!r}; {suggest(str(kind), model.system_kinds)}"
             )
         owners: list[tuple[Any, Values]] = [(model, section), (model.system_kinds[kind], system)]
-        if option == "--vary" and not assignment.startswith("judge."):
+        if option == "--vary":
             owners.reverse()
         if model.judge_kinds and "judge" in section:
             owners.append((model.judge_kinds[section["judge"]["kind"]], section["judge"]))

@@ -191,6 +191,8 @@ class Sweep:
         own = evaluations[winner]
         boards = Boards(self.track, own.settings, "holdout", own.cases(IT).frame, frames, scores)
         board = boards.completed(own.scorer(IT).scoreboard("On the holdout", scores))
+        # The track's further tables point to stored results, and a sweep stores none.
+        board = replace(board, comparisons=())
         tested = [self.parts.holdout, *(self.variants[n].predicting() for n in evaluations)]
         uses = holdout.count_use(self.track.name, self._dataset_digests(), tested)
         return Outcome(rounds, winner, comparison, board, uses)
