@@ -13,6 +13,7 @@ from secgauge.core.registry import Registry, module_with
 from secgauge.core.settings import Kind, Name, Settings, Texts, UserFile, files_of
 from secgauge.core.validation import Folded
 from secgauge.core.variants import entry_of
+from secgauge.execute.source.settings import programs_in
 from secgauge.judge.judges import Judge
 from secgauge.systems.system import System
 
@@ -232,7 +233,8 @@ class TrackSettings(Gating):
 
     def needs_watching(self) -> bool:
         """Whether DVC must rerun `plan` every time, as it cannot see all that a result rests on."""
-        return self.uses_plugins() or not all(map(_dvc_sees, self.user_files()))
+        has_source = any(program.found().digest for program in programs_in(self))
+        return has_source or self.uses_plugins() or not all(map(_dvc_sees, self.user_files()))
 
     def judge_of(self, system: System) -> Judge | None:
         return None

@@ -9,6 +9,7 @@ from secgauge.core.digest import digest
 from secgauge.core.errors import BadInput
 from secgauge.core.records import read_rows
 from secgauge.core.validation import fold
+from secgauge.tracks.importing import imported_rows
 from secgauge.tracks.settings import Dataset, Split
 from secgauge.tracks.track import Track
 
@@ -64,7 +65,11 @@ def _given_private(
 
     Messages give places and no names, since a log may be public.
     """
-    rows = [] if dataset.format else list(read_rows(dataset.path, ["id"], ["id", "split"]))
+    if dataset.format:
+        read = imported_rows(track.name, dataset)
+    else:
+        read = read_rows(dataset.path, ["id"], ["id", "split"])
+    rows = [(where, dict(row)) for where, row in read]
     sides = [fold(str(row.get("split"))) for _, row in rows]
     if set(sides).isdisjoint(get_args(Split)):
         return None
