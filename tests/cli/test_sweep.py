@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from tests.support import prevention
 from tests.support.cli import arguments, ask, secgauge
-from tests.support.contests import audit, contest
+from tests.support.contests import audit, contest, hosted
 from tests.support.files import advisories, advisory, jsonl, write
 from tests.support.pairs import pairs
 from tests.support.server import chat, error, right, triage
@@ -210,3 +210,17 @@ def test_pairs_are_swept():
     given = arguments("pairs", data, "predictions:wrong.jsonl")
     result = found(secgauge("sweep", *given, "--vary", "path=wrong.jsonl,right.jsonl", "--json"))
     assert (result["winner"], result["verdict"]) == ({"path": "right.jsonl"}, "better")
+
+
+def test_agents_are_counted_and_share_the_budget():
+    for n in range(12):
+        write(f"code/{n}/A.sol", f"contract A{n} {{}}")
+    data = jsonl("contests.jsonl", (hosted(f"c{n}", "x", f"code/{n}") for n in range(12)))
+    for name, findings in (("old", []), ("new", ["x"])):
+        report = json.dumps({"findings": audit("", findings)["findings"], "cost_usd": 1})
+        write(f"{name}.sh", f"echo '{report}' > \"$1\"\n")
+    words = arguments("contest", data, "auditor:sh old.sh {output}", concurrency=1)
+    words += ["--vary", "command=sh old.sh {output},sh new.sh {output}", "--holdout", 0.85]
+    assert "budget of $3 is spent" in secgauge("sweep", *words, "--budget", 3).error(3)
+    result = found(secgauge("sweep", *words, "--json"))
+    assert (result["winner"], result["calls"]) == ({"command": "sh new.sh {output}"}, 24 - 3)

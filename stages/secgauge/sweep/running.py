@@ -81,15 +81,18 @@ class Sweep:
     def _shared_cases(self) -> Table:
         """The cases of every variant. Raises unless all are measured in the same way."""
         first = self.variants[INCUMBENT]
+        incumbent = first.settings.systems[IT]
         cases = Evaluation(self.track, first.settings, self._runner).cases(IT)
 
         def measure(variant: Variant) -> dict[str, Any]:
             settings, system = variant.settings, variant.settings.systems[IT]
+            judge = settings.judge_of(system)
             claims = self.track.data.claims and self.track.data.claims(system, settings)
             groups = set(cases.frame[self.track.data.group])
             return {
                 "the cases": (settings.datasets, groups if claims is None else groups & {*claims}),
-                "the judge": settings.judging(system),
+                "the judge": (settings.judging(incumbent), judge and judge.fingerprint()),
+                "the reviews": system.reviews_file(),
                 "the scoring": (settings.scoring(), Criteria.of(settings)),
             }
 
@@ -103,9 +106,8 @@ class Sweep:
                     )
         if all(variant.predicting() == first.predicting() for variant in self.variants):
             log.warning("the variants differ in nothing that can change an answer")
-        system = first.settings.systems[IT]
-        if not (claimed := steps.claimed(self.track, system, cases, first.settings)):
-            raise steps.unclaimed(self.track, system.kind)
+        if not (claimed := steps.claimed(self.track, incumbent, cases, first.settings)):
+            raise steps.unclaimed(self.track, incumbent.kind)
         return claimed
 
     @contextmanager
