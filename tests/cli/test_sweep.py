@@ -212,15 +212,15 @@ def test_pairs_are_swept():
     assert (result["winner"], result["verdict"]) == ({"path": "right.jsonl"}, "better")
 
 
-def test_agents_are_counted_and_share_the_budget():
+def test_agents_are_counted_and_a_budget_that_cannot_be_kept_is_refused():
     for n in range(12):
         write(f"code/{n}/A.sol", f"contract A{n} {{}}")
     data = jsonl("contests.jsonl", (hosted(f"c{n}", "x", f"code/{n}") for n in range(12)))
     for name, findings in (("old", []), ("new", ["x"])):
-        report = json.dumps({"findings": audit("", findings)["findings"], "cost_usd": 1})
+        report = json.dumps({"findings": audit("", findings)["findings"]})
         write(f"{name}.sh", f"echo '{report}' > \"$1\"\n")
     words = arguments("contest", data, "auditor:sh old.sh {output}", concurrency=1)
     words += ["--vary", "command=sh old.sh {output},sh new.sh {output}", "--holdout", 0.85]
-    assert "budget of $3 is spent" in secgauge("sweep", *words, "--budget", 3).error(3)
+    assert "--budget cannot be kept" in secgauge("sweep", *words, "--budget", 3).error()
     result = found(secgauge("sweep", *words, "--json"))
-    assert (result["winner"], result["calls"]) == ({"command": "sh new.sh {output}"}, 24 - 3)
+    assert (result["winner"], result["calls"]) == ({"command": "sh new.sh {output}"}, 24 - 2)

@@ -49,14 +49,16 @@ Placed = tuple[str, T]
 """A value, after the file and line that it came from."""
 
 
-def read_records(path: Path, model: type[R]) -> Iterator[Placed[R]]:
+def read_records(
+    path: Path, model: type[R], read_elsewhere: Collection[str] = ()
+) -> Iterator[Placed[R]]:
     fields = {field.alias or name: field for name, field in model.model_fields.items()}
     required = [name for name, field in fields.items() if field.is_required()]
     unread: list[str] = []
     for where, row in read_rows(path, required, fields):
         yield where, validate(model, row, where)
         if path.suffix.lower() in _CSV + _WORKBOOKS:
-            unread = [name for name in row if name not in fields]
+            unread = [name for name in row if name not in (*fields, *read_elsewhere)]
     if unread:
         # One of them may be an optional column under another name.
         log.warning("%s: columns that are not read: %s", path, ", ".join(unread))

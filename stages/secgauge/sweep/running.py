@@ -152,12 +152,19 @@ class Sweep:
         scorer = evaluations[INCUMBENT].scorer(IT)
         for number, evaluation in evaluations.items():
             evaluation.done["scorer", IT] = scorer
-            if self._max_cost is not None and evaluation.score(IT, IT).values["cost_usd"] is None:
-                raise BadInput(
-                    f"--max-cost-per-case: the cost of {self.variants[number].name} is unknown; "
-                    "set its `price`"
-                )
+            if evaluation.score(IT, IT).values["cost_usd"] is None:
+                self._refuse_unknown_cost(self.variants[number])
         return evaluations
+
+    def _refuse_unknown_cost(self, variant: Variant) -> None:
+        """Raise if a limit would have to be kept without knowing what this variant costs."""
+        limits = {"--budget": self._runner.spending.cap, "--max-cost-per-case": self._max_cost}
+        for option, limit in limits.items():
+            if limit is not None:
+                raise BadInput(
+                    f"{option} cannot be kept, since the cost of {variant.name} is unknown; "
+                    "give a model its `price`, or leave the limit out"
+                )
 
     def _against_incumbent(
         self, evaluations: Mapping[int, Evaluation], numbers: Sequence[int]

@@ -18,7 +18,7 @@ from secgauge.tracks.settings import Dataset
 def dataset_records(track: str, dataset: Dataset, model: type[R]) -> Iterator[Placed[R]]:
     """The records of a dataset in any format. All formats get the same checks."""
     if dataset.format is None:
-        return read_records(dataset.path, model)
+        return read_records(dataset.path, model, ["split"] if dataset.split else [])
     return ((where, validate(model, row, where)) for where, row in imported_rows(track, dataset))
 
 
