@@ -91,6 +91,13 @@ def test_removing_editing_or_relabelling_a_case_hides_no_loss(repo, edited):
     says(repo.pr(), 1, "c0001")
 
 
+def test_the_comment_scores_the_base_on_the_cases_that_were_compared(repo):
+    repo.branch()
+    repo.rule("download", "curl")
+    repo.cases([*cases(), case(24, "curl", "download")])
+    says(repo.pr(), 0, "f1 0.960 → 1.000")
+
+
 @pytest.mark.parametrize(
     ("file", "error"), [("rules/sudo.json", "JSONDecodeError"), ("src/matching.py", "SyntaxError")]
 )

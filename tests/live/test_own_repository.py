@@ -70,7 +70,7 @@ class SemgrepRules:
     system = ("--system", "semgrep", "--set", "config=rules")
     files = {}
     ci_settings = {}
-    cannot_load = ({"rules/shell.yml": "rules: [{id: shell, patern: x}]\n"}, "shell")
+    cannot_load = ({"rules/shell.yml": "rules: [{id: shell, patern: x}]\n"}, "invalid config")
 
     @staticmethod
     def rule(name, cwe, *calls):

@@ -98,6 +98,8 @@ def compare(
     result = replace(
         result, change=change, cases={"fixed": [], "broken": []} | flipped | aligned.changed
     )
+    if aligned.changed or criteria.accepted:
+        result = replace(result, compared=(before.value(primary), after.value(primary)))
     if not primary.headline:
         # The committed metrics leave it out.
         result = replace(

@@ -197,7 +197,7 @@ def _regressions(held: Held, found: Comparison) -> Iterator[Notice]:
             for it in found.worse_guards[:10]
         ]
         if found.primary_verdict is Verdict.WORSE:
-            before, after = (show(side.get(found.metric)) for side in (found.base, found.head))
+            before, after = map(show, found.values)
             causes.insert(
                 0,
                 f"{found.metric} changed by {show(found.change.delta)} "

@@ -75,6 +75,8 @@ class Comparison:
     verdict: Verdict = Verdict.INCOMPARABLE
     change: Change = field(default_factory=lambda: Change(None))
     """On the cases that both sides have alike."""
+    compared: tuple[float | None, float | None] | None = None
+    """The metric on those cases, for the base and the head."""
     p_adjusted: float | None = None
     why: Sequence[str] = ()
     note: str | None = None
@@ -99,6 +101,11 @@ class Comparison:
 
     Each p-value is multiplied by it (Bonferroni), as the best and worst of equals differ by luck.
     """
+
+    @property
+    def values(self) -> tuple[float | None, float | None]:
+        """The two values between which `change` lies."""
+        return self.compared or (self.base.get(self.metric), self.head.get(self.metric))
 
     @property
     def tool_changed(self) -> bool:

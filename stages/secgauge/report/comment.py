@@ -55,7 +55,7 @@ def table(comparisons: Sequence[Comparison]) -> Grid:
         span = each.change.interval
         change = _signed(each.change.delta)
         change += f" ({_signed(span[0])} to {_signed(span[1])})" if span else ""
-        values = " → ".join(show(side.get(each.metric)) for side in (each.base, each.head))
+        values = " → ".join(map(show, each.values))
         counts = [len(each.cases[k]) if k in each.cases else None for k in ("fixed", "broken")]
         what = [_LABELS[each.verdict], each.name, f"{each.metric} {values}"]
         rows.append([*what, change, each.p_adjusted, *counts, list(each.why) or None])
@@ -81,7 +81,7 @@ def summary(each: Comparison) -> str:
     """The verdict and what is behind it, in plain words."""
     causes = [_worse_guards(each)] if each.worse_guards else []
     if each.primary_verdict:
-        before, after = (show(side.get(each.metric)) for side in (each.base, each.head))
+        before, after = map(show, each.values)
         causes.insert(0, f"{each.metric} went from {before} to {after}")
     text = _OPENINGS[each.verdict].format(each.name)
     text += f": {'; '.join(causes)}." if causes else "."
