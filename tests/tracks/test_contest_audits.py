@@ -130,6 +130,17 @@ def test_submodules_and_several_codebases_are_laid_out(seen):
     assert audited(data).table("predictions")["findings"][0][0]["title"] == "bug q"
 
 
+def test_a_submodule_that_cannot_be_fetched_is_named_with_the_remedy(seen):
+    modules = '[submodule "l"]\npath = lib/l\nurl = ../gone\n'
+    repository("outer", {".gitmodules": modules, "src/A.sol": "bug a"})
+    git("outer", "update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},lib/l")
+    git("outer", "commit", "--quiet", "--message=Add")
+    data = contest("c", "a") | {"codebases": [{"repository": "outer"}]}
+    error = audited(data).error(3)
+    assert "the submodule lib/l" in error and "checkout.submodules: false" in error
+    assert audited(data, checkout__submodules="false").pick("exact") == [1]
+
+
 @pytest.mark.parametrize(
     ("address", "ref"),
     [

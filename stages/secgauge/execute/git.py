@@ -102,7 +102,11 @@ class Repository:
                 if address.startswith(("./", "../")):
                     address = urljoin(f"{self._address.rstrip('/')}/", address)
                 inner = Repository(address, self._cache, self._local)
-                inner.write(inner.resolve(pinned), target / path, submodules, depth + 1)
+                try:
+                    inner.write(inner.resolve(pinned), target / path, submodules, depth + 1)
+                except Incomplete as error:
+                    remedy = "" if depth else "; to do without it, set `checkout.submodules: false`"
+                    raise Incomplete(f"the submodule {path}: {error}{remedy}") from None
 
 
 @dataclass(frozen=True)

@@ -1,19 +1,19 @@
 """A track's half of getting predictions, and what a system gives back."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import polars as pl
 import pyarrow as pa
 
-from secgauge.core.errors import BadInput, suggest
+from secgauge.core.errors import BadInput
 from secgauge.core.provenance import Provenance
-from secgauge.core.status import Status
 from secgauge.core.tables import Output, Row, Schema
 from secgauge.findings.finding import Report
 from secgauge.runner.replies import Answer
 from secgauge.runner.session import Session
 from secgauge.runner.work import Runner
+from secgauge.systems.plugin_rows import check_rows
 from secgauge.systems.projects import Fixture, Project
 
 ANSWER_COLUMNS = (
@@ -79,23 +79,19 @@ class Task(ABC):
     def output(
         self, rows: Sequence[Row], provenance: Provenance, responses: bytes | None = None
     ) -> Output:
-        if self.plugin and (problem := self._problem_in(rows)):
-            raise BadInput(f"the plug-in {self.plugin} gave {problem}")
+        if self.plugin:
+            try:
+                check_rows(rows, self.predictions, self.key_values())
+                rows = [self.checked(row) for row in rows]
+            except BadInput as error:
+                raise BadInput(f"the plug-in {self.plugin} gave {error}") from None
         return Output(self.predictions.frame(rows), provenance, responses)
 
-    def _problem_in(self, rows: Sequence[Row]) -> str | None:
-        """Find the mistakes that would otherwise be scored as wrong answers."""
-        columns, key = dict(self.predictions.columns), self.predictions.key
-        for row in rows:
-            for name in sorted(row.keys() - columns.keys()):
-                return f"the unknown column {name!r}; {suggest(name, columns)}"
-            if any(row.get(name) is None for name in key):
-                return f"a row that lacks one of {', '.join(key)}; add it"
-            if (status := str(row.get("status"))) not in list(Status):
-                return f"the unknown status {status!r}; {suggest(status, Status)}"
-        if len({tuple(row[name] for name in key) for row in rows}) < len(rows):
-            return f"two rows with the same {', '.join(key)}; give each once"
-        answered = {row[key[0]] for row in rows}
-        if answered != set(self.inputs[key[0]]) or len(rows) < len(self.projects()):
-            return "rows that do not match the task's inputs; answer each input, and no other"
-        return None
+    def key_values(self) -> dict[str, Collection[str]]:
+        """The values of each key column but `repeat`. Every combination of them needs a row."""
+        name = self.predictions.key[0]
+        return {name: set(self.inputs[name])}
+
+    @abstractmethod
+    def checked(self, row: Row) -> Row:
+        """A plug-in's row in the form that grading expects. Raise `BadInput` if it has none."""

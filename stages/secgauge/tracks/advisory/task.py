@@ -40,6 +40,10 @@ class AdvisoryTask(Task):
         super().__init__(inputs, runner)
         self._classes = settings.classes
 
+    def checked(self, row: Row) -> Row:
+        """Its words are read as a model's are, in any letter case."""
+        return row | _fields(row | {"package": list(row.get("packages") or [])})
+
     def ask(self, session: Session) -> Output:
         system, classes = session.settings, self._classes
         prompt = Prompt(system.prompt or _PROMPT, ["description"], ["installed", "classes"])

@@ -12,7 +12,7 @@ import polars as pl
 from pydantic import ValidationError
 
 from secgauge.core.digest import digest, short
-from secgauge.core.errors import Incomplete
+from secgauge.core.errors import BadInput, Incomplete
 from secgauge.core.provenance import Mark, Provenance
 from secgauge.core.status import UNUSABLE, Status
 from secgauge.core.tables import Output, Row
@@ -27,6 +27,7 @@ from secgauge.runner.prompts import Prompt
 from secgauge.runner.replies import object_schema, read_reply
 from secgauge.runner.session import Session
 from secgauge.runner.work import Runner, Work
+from secgauge.systems.plugin_rows import require_answer
 from secgauge.systems.task import Task
 from secgauge.tracks.contest.cases import PREDICTIONS
 from secgauge.tracks.contest.settings import CheckoutSettings, ContestSettings
@@ -100,6 +101,18 @@ class ContestTask(Task):
 
     def row(self, name: str, report: Report) -> Row:
         return {"contest": name} | report.row()
+
+    def checked(self, row: Row) -> Row:
+        require_answer(row, "findings")
+        try:
+            findings = [FindingRecord.model_validate(each) for each in row.get("findings") or []]
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = f"`{first['loc'][0]}`: {first['msg']}"
+            raise BadInput(f"a bad finding in {row['contest']}: {problem}; correct it") from None
+        if len({each.id for each in findings}) < len(findings):
+            raise BadInput(f"two findings of one `id`, in {row['contest']}; give each its own")
+        return row | {"findings": [each.model_dump() for each in findings]}
 
     def output(
         self, rows: Sequence[Row], provenance: Provenance, responses: bytes | None = None

@@ -1,9 +1,12 @@
 """Giving each side of a pair to a model, or as a file to a scanner."""
 
+from collections.abc import Collection
 from functools import cached_property
+from numbers import Real
 
 import polars as pl
 
+from secgauge.core.errors import BadInput, suggest
 from secgauge.core.status import Status
 from secgauge.core.tables import Output, Row
 from secgauge.findings.finding import Report
@@ -11,7 +14,7 @@ from secgauge.runner.session import Session
 from secgauge.runner.work import Runner
 from secgauge.systems.projects import Fixture
 from secgauge.systems.task import Task
-from secgauge.tracks.pairs.cases import PREDICTIONS, Side, answers, sides
+from secgauge.tracks.pairs.cases import PREDICTIONS, SIDES, Side, answers, sides
 from secgauge.tracks.pairs.languages import SUFFIXES
 from secgauge.tracks.pairs.model import ask_model
 from secgauge.tracks.pairs.questions import OVERALL
@@ -50,6 +53,26 @@ class PairsTask(Task):
     def ask(self, session: Session) -> Output:
         rows, provenance = ask_model(session, list(self._sides.values()))
         return self.output(rows, provenance, session.export())
+
+    def key_values(self) -> dict[str, Collection[str]]:
+        return super().key_values() | {"side": SIDES}
+
+    def checked(self, row: Row) -> Row:
+        if row["status"] != Status.OK:
+            return row | {"answers": []}
+        name = "{case_id}/{side}".format(**row)
+        if not row.get("answers"):
+            raise BadInput(f"the status `ok` and no `answers`, for {name}; add one")
+        side = self._sides[name]
+        known = [OVERALL[side.domain], *side.questions]
+        for answer in row["answers"]:
+            question, yes = str(answer.get("question")), answer.get("yes")
+            if question not in known:
+                remedy = suggest(question, known)
+                raise BadInput(f"the unknown question {question!r}, for {name}; {remedy}")
+            if not (isinstance(yes, Real) and 0 <= float(yes) <= 1):
+                raise BadInput(f"`yes` of {yes!r}, for {name}; give a probability from 0 to 1")
+        return row
 
     def fixtures(self) -> dict[str, Fixture]:
         return {name: _fixture(side) for name, side in self._sides.items()}

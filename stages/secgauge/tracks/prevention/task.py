@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +19,7 @@ from secgauge.providers.messages import Json, Message, Request, Stop, Tool, Tool
 from secgauge.runner.prompts import Prompt
 from secgauge.runner.session import Session
 from secgauge.runner.work import Runner
+from secgauge.systems.plugin_rows import require_answer
 from secgauge.systems.task import Task
 from secgauge.tracks.prevention.cases import PREDICTIONS
 from secgauge.tracks.prevention.conversation import Conversation, Talker
@@ -35,6 +36,13 @@ class PreventionTask(Task):
     def __init__(self, inputs: pl.DataFrame, settings: PreventionSettings, runner: Runner) -> None:
         super().__init__(inputs, runner)
         self._settings = settings
+
+    def key_values(self) -> dict[str, Collection[str]]:
+        return super().key_values() | {"tier": [str(it) for it in self._settings.chosen_tiers()]}
+
+    def checked(self, row: Row) -> Row:
+        require_answer(row, "answer")
+        return row
 
     def ask(self, session: Session) -> Output:
         system, settings = session.settings, self._settings

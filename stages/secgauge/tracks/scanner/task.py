@@ -8,6 +8,7 @@ from typing import Annotated
 import polars as pl
 from pydantic import Field, ValidationError
 
+from secgauge.core.errors import BadInput
 from secgauge.core.records import MaybeFilled, Record
 from secgauge.core.status import Status
 from secgauge.core.tables import Output, Row
@@ -18,6 +19,7 @@ from secgauge.runner.prompts import Prompt
 from secgauge.runner.replies import object_schema, read_reply
 from secgauge.runner.session import Session
 from secgauge.runner.work import Runner
+from secgauge.systems.plugin_rows import require_answer
 from secgauge.systems.projects import ANY_FAMILY, Fixture
 from secgauge.systems.system import System
 from secgauge.systems.task import Task, answer_row
@@ -72,6 +74,14 @@ class ScannerTask(Task):
 
     def row(self, name: str, report: Report) -> Row:
         return {"case_id": name, "repeat": 0} | report.row()
+
+    def checked(self, row: Row) -> Row:
+        require_answer(row, "findings")
+        findings = row.get("findings") or []
+        if not all(each.get("rule") for each in findings):
+            raise BadInput(f"a finding with no `rule`, in {row['case_id']}; add it")
+        found = [each | {"tool": each.get("tool") or self.plugin} for each in findings]
+        return row | {"findings": [each | {"ids": each.get("ids") or []} for each in found]}
 
     def ask(self, session: Session) -> Output:
         system, fixtures = session.settings, self.fixtures()
