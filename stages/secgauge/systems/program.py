@@ -44,6 +44,9 @@ class Program(System, Sourced):
     operational = {"scheduler", "timeout", "executable"}
     tracks = CODE_TRACKS
 
+    def extras(self) -> set[str]:
+        return {"cluster"} if self.scheduler else set()
+
     @abstractmethod
     def job(self, scratch: Path) -> Job:
         """The command for the code that lies in this scratch folder."""
@@ -108,6 +111,8 @@ class Program(System, Sourced):
                 )
                 raise type(error)(f"{error}{self._keep_leftovers(job, folder)}") from None
         work.runner.spending.usd += max(report.cost_usd or 0, 0)
+        if self.paid:
+            work.progress.called(report.cost_usd)
         return report.row(), None, report
 
     def _keep_leftovers(self, job: Job, folder: Path) -> str:

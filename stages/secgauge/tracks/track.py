@@ -105,6 +105,8 @@ class Data(Generic[S]):
     truth: Sequence[str]
     claims: Callable[[System, S], Collection[str] | None] | None = None
     """The groups that a system takes, in a track whose groups are different tasks; None for all."""
+    reads_split: bool = False
+    """Whether `read` gives only the dataset's `split`. If not, the clusters are split by a hash."""
     check_together: Callable[[Mapping[str, pl.DataFrame], S], None] = lambda *_: None
     """Raises if the datasets' cases, each of which is sound, do not fit together."""
     folders: Callable[[pl.DataFrame], Collection[Path]] = lambda cases: ()
@@ -151,6 +153,8 @@ class Display(Generic[S]):
     """The columns of grades that `secgauge show` lists."""
     secret: Collection[str] = ()
     """The columns that may hold secret values, and that no report shows."""
+    right: pl.Expr = field(default_factory=lambda: pl.col("loss") == 0)
+    """Whether a grade is of a right answer; null if that is not known."""
     comparisons: Callable[[Mapping[str, pl.DataFrame]], Iterable[tuple[str, Grid]]] = lambda _: ()
     """Titled tables from all systems' grades. They hold no case's id, which may be private."""
     compares_controls: bool = False
