@@ -155,7 +155,7 @@ def _changed_in_dataset(track: Track[S], base: Side[S], head: Side[S]) -> dict[s
         )
         inputs, truth = (
             pl.struct(*dict.fromkeys(columns)).struct.json_encode()
-            for columns in (track.data.inputs, ["cluster", *track.data.truth])
+            for columns in (track.data.content, ["cluster", *track.data.truth])
         )
         sides.append(
             cases.select(

@@ -143,7 +143,7 @@ def detection_flips(
                     item=row["item"],
                     kinds=tuple(sorted(row[f"kinds{more}"])),
                     rules=tuple(sorted(rules - set(row[f"rules{fewer}"] or ()) or rules)),
-                    file=files.get(row["case"]),
+                    file=row[f"file{more}"] or files.get(row["case"]),
                     line=row["line"],
                     count=abs(row["gain"]),
                 )
@@ -160,7 +160,7 @@ def _counted(track: Track[Any], grades: pl.DataFrame, edited: Collection[str]) -
     what = (
         pl.when(truth)
         .then(pl.when(pl.col("loss") == 0).then(pl.lit("truth")))
-        .when(read.false_alarm | (read.unlabelled & clean))
+        .when(read.false_alarm | (read.unlabelled & clean & ~read.only_listed))
         .then(pl.lit("alarm"))
         .when(read.unlabelled)
         .then(pl.lit("unlabelled"))
@@ -175,6 +175,7 @@ def _counted(track: Track[Any], grades: pl.DataFrame, edited: Collection[str]) -
             what=what,
             item=pl.struct(*others, _kinds=pl.when(truth).then(read.kinds)).struct.json_encode(),
             line=pl.when(~moved).then(read.line),
+            file=pl.col("file") if "file" in grades else pl.lit(None, pl.String),
             kinds=read.kinds,
             rules=read.rules,
             count=1 / repeats,
@@ -182,7 +183,7 @@ def _counted(track: Track[Any], grades: pl.DataFrame, edited: Collection[str]) -
         .drop_nulls("what")
         .group_by(_KEY)
         .agg(
-            pl.col("cluster").first(),
+            pl.col("cluster", "file").first(),
             pl.col("kinds", "rules").explode().drop_nulls().unique(),
             pl.col("count").sum(),
         )

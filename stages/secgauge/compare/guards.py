@@ -45,7 +45,8 @@ class Criteria:
             for metric in track.scoring.metrics(settings, cases)
             if metric.better
         }
-        primary, guards = self.primary or track.scoring.primary, self.guards
+        primary = self.primary or track.scoring.primary_among(known.values())
+        guards = self.guards
         if guards is None:
             guards = [name for name, metric in known.items() if metric.guard]
         for key, names in (("primary", [primary]), ("guards", guards)):

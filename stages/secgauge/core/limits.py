@@ -1,5 +1,6 @@
 """How large a user's input may be. docs/data.md states these, and each is far above real use."""
 
+from collections.abc import Collection
 from typing import Any
 
 from secgauge.core.errors import BadInput
@@ -10,11 +11,22 @@ MAX_RECORD_BYTES = 64 << 20
 MAX_ARCHIVE_BYTES = 16 << 30
 MAX_SHEET_CELLS = 50_000_000
 MAX_DEPTH = 200
+MAX_PROJECT_FILES = 100_000
+MAX_PROJECT_BYTES = 1 << 30
 
 
 def check_size(name: object, size: int, limit: int = MAX_FILE_BYTES) -> None:
     if size > limit:
         raise BadInput(f"{name}: {size:,} bytes is over the limit of {limit:,}; split it")
+
+
+def check_project_size(name: object, sizes: Collection[int]) -> None:
+    """`sizes` has the bytes of each of a project's files."""
+    if len(sizes) > MAX_PROJECT_FILES or sum(sizes) > MAX_PROJECT_BYTES:
+        raise BadInput(
+            f"{name}: a project of {len(sizes):,} files and {sum(sizes):,} bytes is over the limit "
+            f"of {MAX_PROJECT_FILES:,} files or {MAX_PROJECT_BYTES:,} bytes; make it several cases"
+        )
 
 
 def too_deep(name: object) -> BadInput:

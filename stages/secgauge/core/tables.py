@@ -56,6 +56,11 @@ class Schema:
         """`rows` in key order. A column that a row leaves out is null."""
         return pl.DataFrame(pa.Table.from_pylist(rows, pa.schema(self.columns))).sort(self.key)
 
+    def completed(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """A stored table, with nulls in the columns and fields that were added after it."""
+        is_current = all(name in frame for name, _ in self.columns)
+        return frame if is_current else self.frame(frame.to_dicts())
+
     def parquet(self, table: Table) -> bytes:
         """The same bytes for the same rows, whatever their order and the number of threads."""
         header = {"format": FORMAT_VERSION, "table": self.name, "about": table.about}

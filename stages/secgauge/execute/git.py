@@ -80,6 +80,11 @@ class Repository:
             commit = self._git("rev-parse", "--verify", f"{ref}^{{commit}}").strip()
             self._git("update-ref", pin, commit)
 
+    def sizes(self, commit: str) -> list[int]:
+        """The bytes of each file of a commit that `resolve` gave."""
+        entries = self._git("ls-tree", "-r", "-l", "-z", commit).split("\0")
+        return [int(entry.split()[3]) for entry in entries if entry.split()[1:2] == ["blob"]]
+
     def write(self, commit: str, target: Path, submodules: bool, depth: int = 0) -> None:
         """Not by `git archive`, which leaves out what a repository marks `export-ignore`."""
         target.mkdir(parents=True, exist_ok=True)

@@ -1,13 +1,13 @@
-"""Taking out of a contest's code whatever would tell an auditor the answers."""
+"""Taking out of a project's code whatever would tell an auditor the answers."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 # Source code is never taken out, whatever its name.
 _MARKDOWN = {".markdown", ".md", ".mdx", "readme"}
-_DOCUMENTS = _MARKDOWN | {
+DOCUMENTS = _MARKDOWN | {
     *("", ".adoc", ".csv", ".doc", ".docx", ".html", ".json", ".log", ".rst", ".toml", ".tsv"),
     *(".txt", ".xlsx", ".xml", ".yaml", ".yml", ".zip"),
 }
@@ -30,22 +30,28 @@ _HEADING = re.compile(r" {0,3}(?:(#{1,6})\s|(?:\*\*|__).*(?:\*\*|__):?\s*$)")
 _UNDERLINE = re.compile(rb" {0,3}(=+|-+)\s*$")
 
 
-def withhold(code: Path, patterns: Sequence[str]) -> list[str]:
+def is_withheld(name: str, patterns: Sequence[str], documents: Collection[str]) -> bool:
+    """`documents` are the suffixes of the files that go if their path has a telling name."""
+    path = PurePosixPath(name)
+    suffix = path.suffix.lower()
+    may_tell = suffix in documents and path.name not in _MANIFESTS
+    return bool(
+        suffix in _ALWAYS
+        or (may_tell and _TELLING_NAME.search(_HUMP.sub(" ", name).lower()))
+        or _AGENTS_OWN.intersection(path.parts)
+        or any(fnmatchcase(name, pattern) for pattern in patterns)
+    )
+
+
+def withhold(
+    code: Path, patterns: Sequence[str], documents: Collection[str] = DOCUMENTS
+) -> list[str]:
     """The files that were removed or shortened."""
     touched = []
     for path in sorted(each for each in code.rglob("*") if each.is_file()):
         inside = path.relative_to(code)
         name, suffix = inside.as_posix(), inside.suffix.lower()
-        if (
-            suffix in _ALWAYS
-            or (
-                suffix in _DOCUMENTS
-                and inside.name not in _MANIFESTS
-                and _TELLING_NAME.search(_HUMP.sub(" ", name).lower())
-            )
-            or _AGENTS_OWN.intersection(inside.parts)
-            or any(fnmatchcase(name, pattern) for pattern in patterns)
-        ):
+        if is_withheld(name, patterns, documents):
             path.unlink()
         elif (suffix or inside.name.lower()) not in _MARKDOWN or not _shorten(path):
             continue

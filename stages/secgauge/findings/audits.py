@@ -1,6 +1,7 @@
 """Reading finished audits: our JSONL, ScaBench's baseline JSON, or a SARIF file per contest."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,7 +11,8 @@ from typing import Annotated, Any, Literal, get_args
 from pydantic import AliasChoices, BeforeValidator, Field
 
 from secgauge.core.errors import BadInput
-from secgauge.core.files import files_in
+from secgauge.core.files import files_in, read_text
+from secgauge.core.json_text import json_values
 from secgauge.core.records import (
     Filled,
     MaybeFilled,
@@ -24,6 +26,8 @@ from secgauge.core.status import Status
 from secgauge.core.validation import Folded
 from secgauge.findings import sarif
 from secgauge.findings.finding import Finding, Report, Scan
+from secgauge.findings.names import cwes_in
+from secgauge.findings.semgrep import semgrep_report
 
 _SYNONYMS = {"moderate": "medium", "qa": "low"} | dict.fromkeys(
     ("info", "information", "gas", "optimization"), "informational"
@@ -48,6 +52,15 @@ def _as_text(place: object) -> object:
     return json.dumps(place, ensure_ascii=False) if isinstance(place, list | dict) else place
 
 
+def _first_number(line: object) -> int | None:
+    """Models that audit give a line as 12, "L12" or "12-15"."""
+    found = re.search(r"\d{1,9}", str(line))
+    return int(found[0]) or None if found else None
+
+
+_Line = Annotated[int | None, BeforeValidator(_first_number, json_schema_input_type=Any)]
+
+
 class FindingRecord(Record):
     """A finding as an auditor writes it."""
 
@@ -59,14 +72,20 @@ class FindingRecord(Record):
     location: Annotated[MaybeFilled, BeforeValidator(_as_text)] = None
     auditor: MaybeFilled = None
     """Which of a system's agents reported it."""
+    line: _Line = None
+    end_line: _Line = None
+    cwe: Any = None
+    """One CWE or several, as numbers or names."""
 
     def finding(self) -> Finding:
-        return Finding.from_row(self.model_dump())
+        given = self.cwe if isinstance(self.cwe, list) else [self.cwe]
+        names = (f"CWE-{each}" if str(each).isdecimal() else str(each) for each in given)
+        ids = [cwe for name in names for cwe in sorted(cwes_in(name))]
+        return Finding.from_row(self.model_dump(exclude={"cwe"}) | {"ids": ids})
 
 
 class _Report(Record):
     findings: list[FindingRecord] | None = None
-    runs: list[object] | None = None
     error: MaybeFilled = None
 
 
@@ -86,17 +105,32 @@ class Audit(Record):
         findings = [each.finding() for _, each in unique(placed, lambda finding: finding.id)]
         if self.error is not None or self.files_analyzed == 0:
             return None
-        return Report(Status.SKIPPED if self.unread else Status.OK, findings)
+        status = Status.SKIPPED if self.unread else Status.OK
+        return Report(status, findings, unread=self.unread or None)
 
 
 def parse_report(text: str, name: str) -> Report:
-    """One project's audit, as SARIF or as an object with `findings`."""
+    """One project's audit, as SARIF, as Semgrep's JSON, or as an object with `findings`."""
+    if (report := scanner_report(text, name)) is not None:
+        return report
     written = parse_document(text, name, _Report)
-    if written.runs is not None:
-        return whole_report(sarif.parse_sarif(text, name))
     if written.error or written.findings is None:
-        raise BadInput(f"{name}: {written.error or 'has neither `findings` nor `runs`'}")
+        raise BadInput(
+            f"{name}: {written.error or 'has neither `findings` nor `runs` nor `results`'}"
+        )
     return Audit(contest=name, findings=written.findings).report(name) or Report()
+
+
+def scanner_report(text: str, name: str) -> Report | None:
+    """None unless the text is SARIF or Semgrep's JSON."""
+    values = [value for _, value in json_values(text, name)]
+    if len(values) != 1 or not isinstance(values[0], dict):
+        return None
+    if values[0].get("runs") is not None:
+        return whole_report(sarif.parse_sarif(text, name))
+    if "results" in values[0] and "findings" not in values[0]:
+        return semgrep_report(values[0], name)
+    return None
 
 
 def read_audits(path: Path) -> dict[str, Report | None]:
@@ -113,6 +147,10 @@ def _audits(path: Path) -> Iterator[Placed[tuple[str, Report | None]]]:
     for file in files_in(path, ".json", ".jsonl", ".sarif"):
         if file.suffix.lower() == ".sarif":
             yield str(file), (file.stem, whole_report(sarif.read_sarif(file)))
+        elif file.suffix.lower() == ".json" and (
+            report := scanner_report(read_text(file), str(file))
+        ):
+            yield str(file), (file.stem, report)
         else:
             for where, audit in read_records(file, Audit):
                 yield where, (audit.contest, audit.report(where))
@@ -136,4 +174,5 @@ def whole_report(scan: Scan) -> Report:
         }
         trimmed: dict[str, Any] = {key: (text or "").strip() or None for key, text in texts.items()}
         findings.append(replace(each, **trimmed))
-    return Report(Status.SKIPPED if scan.unread else Status.OK, findings)
+    status = Status.SKIPPED if scan.unread else Status.OK
+    return Report(status, findings, unread=scan.unread or None)

@@ -1,10 +1,15 @@
 """One thing that a scanner or an auditor reported, and all that it reported on one project."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from secgauge.core.status import Status
+from secgauge.findings.names import cwes_in
+
+_PATH_AND_LINES = re.compile(r"(\S+\.\w+)(?::L?|#L)(\d{1,9})(?:\s*-\s*L?(\d{1,9}))?")
+_LINES = re.compile(r"(?:^|\blines?\W{0,3}|\bL)(\d{1,9})\b(?:\s*-\s*L?(\d{1,9}))?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,24 @@ class Finding:
             yield self
         for place in self.places:
             yield replace(self, places=(), **vars(place))
+
+    def in_fields(self) -> Self:
+        """An auditor's finding, with the place and CWEs that it gave in words as fields."""
+        if self.rule:
+            return self
+        path, lines = self.path, (self.line, self.end_line)
+        if spot := _PATH_AND_LINES.search(f"{path or ''} {self.location or ''}"):
+            path = spot[1] if not path or spot[0] in path else path
+        spot = spot or _LINES.search(self.location or "")
+        if spot and not self.line:
+            start, end = spot.groups()[-2:]
+            lines = int(start) or None, int(end) if end else None
+        named = cwes_in(self.title or "") or cwes_in(self.description or "")
+        ids = self.ids or tuple(sorted(named))
+        rule = ids[0] if ids else "other"
+        return replace(
+            self, tool="auditor", rule=rule, ids=ids, path=path, line=lines[0], end_line=lines[1]
+        )
 
     def bare(self) -> Iterator["Finding"]:
         """One for each of its places, with no text and no path."""
@@ -87,7 +110,7 @@ class Scan:
 
 @dataclass(frozen=True)
 class Report:
-    """A program's answer on one project. The last three are None unless it was checked out."""
+    """A program's answer on one project. `commits` to `outside_code` need a checkout."""
 
     status: Status = Status.UNRECORDED
     findings: Sequence[Finding] = ()
@@ -96,6 +119,8 @@ class Report:
     withheld: list[str] | None = None
     outside_code: list[str] | None = None
     """The files that its findings name and that are not in the code."""
+    unread: list[str] | None = None
+    """The files that the program says it could not read."""
 
     def row(self) -> dict[str, Any]:
         known = {name: value for name, value in vars(self).items() if value is not None}

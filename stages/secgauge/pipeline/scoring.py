@@ -38,9 +38,8 @@ class Scorer:
         self._track, self._cases, self._settings = track, cases, settings
         self._metrics = track.scoring.metrics(settings, cases.frame)
         check_criteria(track, settings, cases.frame)
-        # What is derived from these columns stays out, so that our code cannot change the digest.
-        columns = dict.fromkeys(["case_id", "cluster", *track.data.inputs, *track.data.truth])
-        self._data = short(digest_bytes(cases.frame.select(*columns).write_ndjson().encode()))
+        self._data = short(digest_bytes(track.data.as_digested(cases.frame)))
+        self._primary = track.scoring.primary_among(self._metrics)
         self._headline = [metric for metric in self._metrics if metric.headline]
         graded = {
             name: track.scoring.grade(evidence, settings)
@@ -66,7 +65,7 @@ class Scorer:
         overall = measured.overall(self._metrics)
         rates, system = flatten(overall), predictions.provenance
         values = self._values(grades, rates, system, verdicts.provenance if verdicts else None)
-        values["beats_controls"] = self._beats_controls(values[track.scoring.primary])
+        values["beats_controls"] = self._beats_controls(values[self._primary])
         about = {"signature": values["signature"]}
         breakdown = BREAKDOWN.frame(overall + measured.sliced(self._headline))
         files = {
@@ -94,7 +93,7 @@ class Scorer:
             title=title,
             credits=credits,
             tuned_tool=tuned_tool,
-            primary=track.scoring.primary,
+            primary=self._primary,
             lower_is_better=track.scoring.lower_is_better,
             columns=[metric.name for metric in self._headline if metric.measure],
             systems=[
@@ -169,7 +168,7 @@ class Scorer:
         )
 
     def _beats_controls(self, value: float | None) -> bool | None:
-        primary = self._track.scoring.primary
+        primary = self._primary
         rivals = [each[primary] for name, each in self.controls.items() if name != "perfect"]
         rivals = [rival for rival in rivals if rival is not None]
         if value is None or not rivals:
@@ -182,8 +181,6 @@ class Scorer:
         """The headline metrics, the primary's interval, and the faults that occurred."""
         dropped = {metric.name for metric in self._metrics if not metric.headline}
         dropped |= {status.value for status in _FAULTS if not values[status]}
-        others = [
-            metric.name for metric in self._metrics if metric.name != self._track.scoring.primary
-        ]
+        others = [metric.name for metric in self._metrics if metric.name != self._primary]
         dropped |= {f"{name}_{end}" for name in others for end in ENDS}
         return {key: value for key, value in values.items() if key not in dropped}

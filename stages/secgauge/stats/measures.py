@@ -135,6 +135,15 @@ class Formula:
         return self.function(*totals.T)
 
 
+def f_beta(beta: int, found: str, positives: str, alarms: str) -> Formula:
+    """The F-score in which recall weighs `beta` times as much as precision."""
+    weight = beta**2
+    return Formula(
+        [found, positives, alarms],
+        lambda hits, truths, false: divide((1 + weight) * hits, weight * truths + hits + false),
+    )
+
+
 class Figure(Formula):
     """A formula that resampling biases, so that it has no interval."""
 

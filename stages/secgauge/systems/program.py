@@ -55,6 +55,12 @@ class Program(System):
         """All that can change its reports, apart from the code. It names them in the journal."""
         return self.fingerprint()
 
+    def identity_on(self, task: "Task") -> Json:
+        return self.identity()
+
+    def job_on(self, project: Project, scratch: Path) -> Job:
+        return self.job(scratch)
+
     def at_once(self) -> int:
         return 1
 
@@ -67,7 +73,7 @@ class Program(System):
         return Provenance(f"{name}@{short(digest(settings))}", prompt and short(prompt))
 
     def answer(self, task: "Task") -> "Output":
-        projects, work = task.projects(), Work(task.runner, self.identity(), self.paid)
+        projects, work = task.projects(), Work(task.runner, self.identity_on(task), self.paid)
         executor = cache(lambda: self.executor(work))
 
         async def report_on(name: str) -> Report:
@@ -97,7 +103,7 @@ class Program(System):
             work.runner.spending.check_cap()
         with scratch_folder() as scratch:
             checkout = await asyncio.to_thread(project.write, scratch / CODE)
-            job = replace(self.job(scratch), title=name)
+            job = replace(self.job_on(project, scratch), title=name)
             try:
                 report = project.keep(self.read(job, await executor().run(job)), checkout)
             except Incomplete as error:

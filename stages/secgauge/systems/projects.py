@@ -53,7 +53,8 @@ class Fixture:
 
     def keep(self, report: Report, checkout: Checkout | None = None) -> Report:
         """Keep only rules and lines, since what a rule matched may be a secret."""
-        found = {each for finding in report.findings for each in finding.bare()}
+        found = {each for finding in report.findings for each in finding.in_fields().bare()}
         ordered = sorted(found, key=lambda each: (each.line or 0, str(each)))
         unread = report.status is Status.SKIPPED and found
-        return replace(report, status=Status.OK if unread else report.status, findings=ordered)
+        status = Status.OK if unread else report.status
+        return replace(report, status=status, findings=ordered, unread=None)

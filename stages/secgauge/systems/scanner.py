@@ -30,7 +30,7 @@ from secgauge.providers.messages import Json
 from secgauge.runner.journal import Export, encode
 from secgauge.runner.work import Work
 from secgauge.systems.program import Program, check_ending
-from secgauge.systems.projects import ANY_FAMILY, Fixture
+from secgauge.systems.projects import ANY_FAMILY, Fixture, Project
 from secgauge.systems.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -85,6 +85,13 @@ class Scanner(Program):
         setup = self.fingerprint("config", "database", "command", "files")
         name = f"{self.kind}@{version or self.installed_version()}"
         return {"kind": self.kind, "version": f"{name}+{short(digest(setup))}" if setup else name}
+
+    def identity_on(self, task: "Task") -> Json:
+        """Its export lists the families, which a replay then claims."""
+        return self.identity() | ({"families": task.families()} if task.families() else {})
+
+    def job_on(self, project: Project, scratch: Path) -> Job:
+        return self.job(scratch, getattr(project, "family", ANY_FAMILY))
 
     @classmethod
     def describe(cls, identity: Json) -> Provenance:

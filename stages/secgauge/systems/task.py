@@ -68,6 +68,10 @@ class Task(ABC):
         """The code that a program is run on, by the names that reports made elsewhere use."""
         return self.fixtures()
 
+    def families(self) -> list[str]:
+        """The families of files that the inputs are of, in a track that has several."""
+        return []
+
     def row(self, name: str, report: Report) -> Row:
         """The prediction that a report on one of the `projects` amounts to."""
         raise NotImplementedError

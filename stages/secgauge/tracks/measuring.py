@@ -117,7 +117,8 @@ def _estimate(metric: Metric, counts: Sequence[Counts]) -> Row:
     worst_case, measure = counts[0], metric.measure
     if measure is None or isinstance(measure, Count):
         return {"value": measure and measure.value(worst_case)}
-    row = {"value": None if worst_case["_unknown"].any() else measure.value(worst_case)}
+    is_open = worst_case["_unknown"].any() and not metric.of_answered
+    row = {"value": None if is_open else measure.value(worst_case)}
     interval = None if row["value"] is None else measure.interval(worst_case)
     row["ci_low"], row["ci_high"] = interval or (None, None)
     if metric.bounded and len(counts) > 1:

@@ -1,5 +1,6 @@
 """What a track gives the pipeline, which does everything else."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -59,6 +60,10 @@ class Metric:
     """Which way is better. Without it, the metric can be neither the primary nor a guard."""
     guard: bool = False
     """Whether a change may not make it worse, unless the settings name other guards."""
+    primary: bool = False
+    """Whether it takes the place of the track's primary metric for these cases."""
+    of_answered: bool = False
+    """Whether it counts only the cases that were answered, and so has a value without the rest."""
 
 
 @dataclass(frozen=True)
@@ -72,11 +77,13 @@ class Detections:
     false_alarm: pl.Expr = field(default_factory=lambda: pl.lit(False))
     unlabelled: pl.Expr = field(default_factory=lambda: pl.lit(False))
     """Whether it is a finding of a kind that the dataset does not label."""
+    only_listed: pl.Expr = field(default_factory=lambda: pl.lit(False))
+    """Whether such a finding is no false alarm even in a clean case."""
     rules: pl.Expr = field(default_factory=lambda: pl.lit([], pl.List(pl.String)))
     """A list of the rules that fired."""
     line: pl.Expr = field(default_factory=lambda: pl.lit(None, pl.Int64))
     file: str | None = None
-    """The column of cases that names a case's file."""
+    """The column of cases that names a case's file, unless its grades have a `file`."""
 
 
 class MakesHearing(Protocol[S_contra]):
@@ -109,6 +116,24 @@ class Data(Generic[S]):
     """Raises if the datasets' cases, each of which is sound, do not fit together."""
     folders: Callable[[pl.DataFrame], Collection[Path]] = lambda cases: ()
     """The folders that cases name, and whose content is part of them."""
+    addresses: Collection[str] = ()
+    """The inputs that only say where a case's files lie, which is no part of the case."""
+    optional_fields: Collection[str] = ()
+    """Columns and their fields that leave a dataset's digest as it is while they are null."""
+
+    @property
+    def content(self) -> list[str]:
+        """The inputs that make a case what it is."""
+        return [name for name in self.inputs if name not in self.addresses]
+
+    def as_digested(self, cases: pl.DataFrame) -> bytes:
+        """What is derived from these columns stays out, so that our code cannot change it."""
+        columns = dict.fromkeys(["case_id", "cluster", *self.content, *self.truth])
+        text = cases.select(*columns).write_ndjson()
+        if self.optional_fields:
+            text = re.sub(rf',"({"|".join(self.optional_fields)})":null', "", text)
+        return text.encode()
+
     files: Callable[[pl.DataFrame, S], Mapping[str, str]] = lambda cases, settings: {}
     """Each case's file by its id, in a track where one report may cover a whole dataset."""
 
@@ -141,6 +166,9 @@ class Scoring(Generic[S]):
     """Prediction columns that record an input, such as the commit that a branch resolved to."""
     vocabulary: Mapping[str, Collection[str]] = field(default_factory=dict)
     """By column, the values that a gate can name even while no grade has them."""
+
+    def primary_among(self, metrics: Iterable[Metric]) -> str:
+        return next((metric.name for metric in metrics if metric.primary), self.primary)
 
 
 @dataclass(frozen=True)

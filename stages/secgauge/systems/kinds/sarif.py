@@ -11,8 +11,9 @@ from secgauge.core.errors import BadInput
 from secgauge.core.provenance import Provenance
 from secgauge.core.settings import Texts
 from secgauge.core.status import Status
-from secgauge.findings.case_paths import cases_of, hashed_files
+from secgauge.findings.case_paths import cases_of, hashed, hashed_files
 from secgauge.findings.finding import Report, Scan
+from secgauge.findings.project_paths import tails
 from secgauge.findings.sarif import read_sarif
 from secgauge.systems.from_file import Entry, FromFile
 from secgauge.systems.recipe import PRESETS, read_recipe
@@ -54,6 +55,9 @@ class Sarif(FromFile):
     def read(self, task: "Task") -> Iterator[Entry]:
         """A report names only what it found, so it answers every case."""
         scan, fixtures = self._scan, task.fixtures()
+        if not fixtures:
+            yield from self._on_projects(task)
+            return
         files = hashed_files({case_id: fixture.path for case_id, fixture in fixtures.items()})
         findings = list(scan.at_each_place())
         paths = [*(finding.path or "" for finding in findings), *scan.unread]
@@ -80,6 +84,38 @@ class Sarif(FromFile):
         for name, fixture in fixtures.items():
             report = Report(Status.SKIPPED if name in skipped else Status.OK, found[name])
             yield task.row(name, Report()), task.row(name, fixture.keep(report))
+
+    def _on_projects(self, task: "Task") -> Iterator[Entry]:
+        """The report is on the only project, or on a folder that has each under its name."""
+        scan, projects = self._scan, task.projects()
+        if scan.failure:
+            raise BadInput(scan.failure)
+
+        def placed(path: str) -> tuple[str | None, str]:
+            if len(projects) == 1 and not task.left_out:
+                return min(projects), path
+            for tail in tails(path.replace("\\", "/")):
+                name, _, inside = tail.partition("/")
+                if name in projects or hashed(name) in task.left_out:
+                    return name, inside
+            # The cases that were left out may all be files of the one project.
+            return (min(projects) if len(projects) == 1 else None), path
+
+        found, unread = defaultdict(list), defaultdict(list)
+        for finding in scan.at_each_place():
+            name, inside = placed(finding.path or "")
+            found[name].append(replace(finding, path=inside))
+        for name, inside in map(placed, scan.unread):
+            unread[name].append(inside)
+        if strays := found.get(None):
+            problem = f"{len(strays)} findings are in no case, the first in {strays[0].path!r}"
+            if len(found) == 1:
+                raise BadInput(f"{self.path}: {problem}; scan folders named <case id>")
+            log.warning("%s: %s", self.path, problem)
+        for name, project in projects.items():
+            status = Status.SKIPPED if unread[name] else Status.OK
+            report = Report(status, found[name], unread=unread[name] or None)
+            yield task.row(name, Report()), task.row(name, project.keep(report, None))
 
 
 SYSTEM = Sarif

@@ -1,6 +1,7 @@
 """Trivial scanners, which a real one must beat."""
 
 from collections.abc import Callable, Iterable
+from itertools import product
 
 import polars as pl
 
@@ -14,7 +15,10 @@ from secgauge.tracks.track import Evidence
 
 
 def controls(cases: pl.DataFrame, settings: ScannerSettings) -> dict[str, Evidence]:
-    """`always-alert` reports each kind in scope, and each labelled package that a case names."""
+    """`always-alert` reports each kind in scope, and each labelled package that a case names.
+
+    In a project it reports each of the case's kinds in each labelled file, with no line.
+    """
     by_case = unit_of(cases, settings) == "case"
     rows = cases.to_dicts()
     packages = {
@@ -24,6 +28,11 @@ def controls(cases: pl.DataFrame, settings: ScannerSettings) -> dict[str, Eviden
     def everything(case: Row) -> list[Row]:
         if by_case:
             return [{"kind": "alert"}]
+        if case["project"]:
+            labels = [*case["expected"], *(case["safe"] or ())]
+            kinds, files = ({each[key] for each in labels} for key in ("kind", "file"))
+            pairs = product(sorted(kinds or case["scope"]), sorted(files or [None], key=str))
+            return [{"kind": kind, "file": file} for kind, file in pairs]
         text = case["text"].lower()
         # Maven's manifests write a package's two names apart.
         named = [t for t in packages.values() if t["package"].lower().rpartition(":")[2] in text]

@@ -1,18 +1,18 @@
 """Holding findings against the truth, by the case or by the finding."""
 
-from collections.abc import Iterator
-from enum import StrEnum
-
 import polars as pl
 import pyarrow as pa
 
 from secgauge.core.errors import BadInput
 from secgauge.core.status import UNKNOWN, UNUSABLE, Status
-from secgauge.core.tables import Row, Schema
-from secgauge.stats.matching import best_matching
+from secgauge.core.tables import Schema
+from secgauge.tracks.scanner.cases import IN_CODE, Matching
+from secgauge.tracks.scanner.entries import Outcome as Outcome
+from secgauge.tracks.scanner.entries import entries_of
 from secgauge.tracks.scanner.importers import family_named
-from secgauge.tracks.scanner.rules import Matcher, near
+from secgauge.tracks.scanner.rules import Matcher
 from secgauge.tracks.scanner.settings import ScannerSettings
+from secgauge.tracks.scanner.suite_rules import SUITE_RULES
 from secgauge.tracks.scanner.vocabulary import check_vocabulary
 from secgauge.tracks.track import Evidence
 
@@ -30,25 +30,15 @@ GRADES = Schema(
         ("positive", pa.bool_()),
         ("outcome", pa.string()),
         ("kind", pa.list_(pa.string())),
+        ("file", pa.string()),
         ("line", pa.int64()),
         ("package", pa.string()),
         ("rules", pa.list_(pa.string())),
+        ("safe", pa.bool_()),
+        ("only_listed", pa.bool_()),
+        ("category", pa.string()),
     ],
 )
-
-
-class Outcome(StrEnum):
-    TP = "tp"
-    FP = "fp"
-    FN = "fn"
-    TN = "tn"
-    CLEAN = "clean"
-    """Under the finding unit, a case with nothing to find in which nothing was found."""
-    DUPLICATE = "duplicate"
-    """A finding on a truth that another finding took."""
-    OUT_OF_SCOPE = "out_of_scope"
-    UNANSWERED = "unanswered"
-    """Neither an alarm nor a pass: the answer is unknown, or the scanner skipped a clean file."""
 
 
 def unit_of(cases: pl.DataFrame, settings: ScannerSettings) -> str:
@@ -61,8 +51,12 @@ def unit_of(cases: pl.DataFrame, settings: ScannerSettings) -> str:
 
 def grade(evidence: Evidence, settings: ScannerSettings) -> pl.DataFrame:
     """An unusable answer misses all that there is to find, and raises a false alarm if one can."""
-    answers = evidence.predictions.select("case_id", "repeat", "status", "findings")
-    joined = evidence.cases.drop("text").join(answers, on="case_id")
+    answers = evidence.predictions.select("case_id", "repeat", "status", "findings", "unread")
+    joined = (
+        evidence.cases.with_columns(in_code=IN_CODE)
+        .drop("text", "project")
+        .join(answers, on="case_id")
+    )
     if unit_of(evidence.cases, settings) == "case":
         grades = _by_case(joined)
     else:
@@ -99,7 +93,8 @@ def _by_case(joined: pl.DataFrame) -> pl.DataFrame:
         + pl.when(flagged).then(pl.lit("p")).otherwise(pl.lit("n")),
         kind=distinct("expected", "kind"),
         line=pl.lit(None, pl.Int64),
-        package=pl.lit(None, pl.String),
+        **dict.fromkeys(("file", "package", "category"), pl.lit(None, pl.String)),
+        **dict.fromkeys(("safe", "only_listed"), pl.lit(None, pl.Boolean)),
         rules=distinct("findings", "rule"),
     ).select(name for name, _ in GRADES.columns if name != "loss")
 
@@ -109,42 +104,16 @@ def _by_finding(joined: pl.DataFrame, settings: ScannerSettings) -> pl.DataFrame
     matcher = Matcher(settings, (truth for case in cases for truth in case["expected"]))
     rows = []
     for case in cases:
-        entries = list(_entries(case, matcher, settings.families[case["family"]].tolerance))
+        rule = SUITE_RULES.get(case["matching"], entries_of)
+        entries = list(rule(case, matcher, settings.families[case["family"]].tolerance))
         if case["status"] in UNUSABLE:
             entries.append({"outcome": Outcome.FP})
+        common = {key: case[key] for key in ("case_id", "repeat", "cluster", "status", "family")}
+        common |= {"positive": False, "kind": [], "rules": []}
+        # RealVuln's own rule takes a report as it stands.
+        unread = () if case["matching"] == Matching.REALVULN else case["unread"] or ()
         for number, entry in enumerate(entries or [{"outcome": Outcome.CLEAN}]):
-            rows.append(
-                case | {"entry": number, "positive": False, "kind": [], "rules": []} | entry
-            )
+            is_unread = entry.get("file") in unread or (unread and not entries)
+            skipped = {"status": Status.SKIPPED} if is_unread else {}
+            rows.append(common | entry | {"entry": number} | skipped)
     return GRADES.frame(rows)
-
-
-def _entries(case: Row, matcher: Matcher, tolerance: int) -> Iterator[Row]:
-    """One for each truth, and one for each finding that no truth took."""
-    truths, findings = case["expected"], case["findings"]
-    fits = {
-        (t, f): 1
-        for t, truth in enumerate(truths)
-        for f, finding in enumerate(findings)
-        if near(finding, truth, tolerance) and matcher.same(finding, truth)
-    }
-    taken = dict(best_matching(fits))
-    for t, truth in enumerate(truths):
-        yield truth | {
-            "positive": True,
-            "kind": [truth["kind"]],
-            "outcome": Outcome.TP if t in taken else Outcome.FN,
-            "rules": [findings[taken[t]]["rule"]] if t in taken else [],
-        }
-    fitting, used = {f for _, f in fits}, set(taken.values())
-    for f, finding in enumerate(findings):
-        if f not in used:
-            kind = matcher.labelled_kind(finding, case["scope"])
-            outcome = (
-                Outcome.DUPLICATE if f in fitting else Outcome.FP if kind else Outcome.OUT_OF_SCOPE
-            )
-            yield finding | {
-                "outcome": outcome,
-                "kind": [kind] if kind else [],
-                "rules": [finding["rule"]],
-            }

@@ -9,8 +9,12 @@ from functools import cache
 from secgauge.core.tables import Row
 from secgauge.core.validation import as_list
 from secgauge.findings.names import advisories_in, is_cwe, plain_kind
-from secgauge.tracks.scanner.cases import VULNERABLE
+from secgauge.findings.project_paths import is_absolute
+from secgauge.tracks.scanner.cases import ANY_KIND, VULNERABLE
 from secgauge.tracks.scanner.settings import ScannerSettings, built_in
+
+_WHOLE_FILE = 0.9
+"""The share of a file's lines at which a finding spans all of it."""
 
 CONTROL = "a control"
 """Stands for the tool of findings that name their kind, whatever the rule maps say."""
@@ -68,6 +72,10 @@ class Matcher:
         ids = tuple(finding["ids"])
         return self._kinds(finding["tool"], finding["rule"], ids, bool(finding["package"]))
 
+    def cwes(self, finding: Row) -> list[str]:
+        """The CWEs among its kinds, in the order in which the tool gave them."""
+        return list(dict.fromkeys(filter(is_cwe, self.kinds(finding))))
+
     def mapped_kinds(self, tool: str) -> set[str]:
         """Every kind that the rule maps give to this tool's own rules."""
         values = (kinds for each in self._maps for kinds in each.get(tool, {}).values())
@@ -75,7 +83,8 @@ class Matcher:
 
     def same(self, finding: Row, truth: Row) -> bool:
         """Whether they are the same thing, wherever each of them stands."""
-        if self._plain(truth["kind"]) not in self.kinds(finding):
+        accepted = map(self._plain, (truth["kind"], *(truth["other_kinds"] or ())))
+        if truth["kind"] != ANY_KIND and set(accepted).isdisjoint(self.kinds(finding)):
             return False
         ids = {name.lower() for name in (finding["rule"], *finding["ids"])}
         if truth["ids"] and ids.isdisjoint(map(str.lower, truth["ids"])):
@@ -100,4 +109,29 @@ def near(finding: Row, truth: Row, tolerance: int) -> bool:
     if truth["line"] is None or finding["line"] is None:
         return True
     end = finding["end_line"] or finding["line"]
-    return bool(finding["line"] - tolerance <= truth["line"] <= end + tolerance)
+    starts_in_time = finding["line"] - tolerance <= (truth["end_line"] or truth["line"])
+    return bool(starts_in_time and truth["line"] <= end + tolerance)
+
+
+def near_in_code(finding: Row, truth: Row, tolerance: int) -> bool:
+    """Whether it is in the truth's file and near its lines. A vague finding is near no line."""
+    if truth["file"] and not _same_file(finding["file"], truth["file"]):
+        return False
+    if truth["line"] is None:
+        return True
+    if finding["line"] is None:
+        return False
+    if (length := truth["file_lines"]) is None:
+        is_from_top = finding["line"] == 1
+        return near(finding | {"end_line": None} if is_from_top else finding, truth, tolerance)
+    span = min(finding["end_line"] or finding["line"], length) - finding["line"] + 1
+    labelled = (truth["end_line"] or truth["line"]) - truth["line"] + 1
+    is_vague = span >= _WHOLE_FILE * length and span > 2 * labelled
+    return not is_vague and near(finding, truth, tolerance)
+
+
+def _same_file(found: str | None, labelled: str) -> bool:
+    """A path is still absolute if the project's files were not at hand to tell its top."""
+    if found is None:
+        return False
+    return found == labelled or (is_absolute(found) and found.endswith(f"/{labelled}"))

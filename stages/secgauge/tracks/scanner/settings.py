@@ -19,6 +19,7 @@ from secgauge.core.validation import Listed, Word
 from secgauge.findings.names import Kind
 from secgauge.systems.catalog import system_kinds
 from secgauge.systems.system import System
+from secgauge.tracks.scanner.cases import CODE
 from secgauge.tracks.settings import Dataset, TrackSettings
 
 
@@ -55,6 +56,8 @@ class Family(Settings):
 class Fixtures(Dataset):
     scope: Annotated[list[Kind], Listed] = []
     """Kinds that are labelled wherever they occur, though no case has one."""
+    complete: bool = True
+    """Whether every flaw in scope is labelled. If not, other findings are `unreviewed`."""
 
     @model_validator(mode="before")
     @classmethod
@@ -83,6 +86,9 @@ class ScannerSettings(TrackSettings):
         if not isinstance(given, dict) or not all(isinstance(v, dict) for v in given.values()):
             return given
         known = built_in("families")
+        if isinstance(own := given.get(CODE), dict) and own.keys() >= {"unit", "filename"}:
+            # A whole family of this name is the user's own, and its prompts must stay as they are.
+            del known[CODE]
         return known | {name: known.get(name, {}) | family for name, family in given.items()}
 
     @model_validator(mode="after")
@@ -103,6 +109,9 @@ class ScannerSettings(TrackSettings):
         units = {
             name: each.fingerprint("unit", "tolerance") for name, each in self.families.items()
         }
+        # Unless it is changed, `code` stays out of the other families' signatures.
+        if units[CODE] == {key: built_in("families")[CODE][key] for key in units[CODE]}:
+            del units[CODE]
         return {"families": units, "rules": [self.rules, built_in("rules")]}
 
 

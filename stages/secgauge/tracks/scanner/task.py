@@ -1,13 +1,18 @@
-"""Giving each fixture to a scanner, or to a model."""
+"""Giving each file or project to a scanner, or to a model."""
 
+import logging
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 from typing import Annotated
 
 import polars as pl
 from pydantic import Field, ValidationError
 
+from secgauge.core.digest import digest
+from secgauge.core.provenance import Provenance
 from secgauge.core.records import MaybeFilled, Record
 from secgauge.core.status import Status
 from secgauge.core.tables import Output, Row
@@ -18,12 +23,16 @@ from secgauge.runner.prompts import Prompt
 from secgauge.runner.replies import object_schema, read_reply
 from secgauge.runner.session import Session
 from secgauge.runner.work import Runner
-from secgauge.systems.projects import ANY_FAMILY, Fixture
+from secgauge.systems.projects import ANY_FAMILY, Fixture, Project
 from secgauge.systems.system import System
 from secgauge.systems.task import Task, answer_row
-from secgauge.tracks.scanner.cases import PREDICTIONS
+from secgauge.tracks.scanner.cases import CODE, PREDICTIONS
 from secgauge.tracks.scanner.importers import family_named
+from secgauge.tracks.scanner.project import CodeProject
+from secgauge.tracks.scanner.project_review import ProjectReviewer
 from secgauge.tracks.scanner.settings import Family, ScannerSettings, built_in
+
+log = logging.getLogger(__name__)
 
 _PROMPT = Path(__file__).with_name("prompt.jinja")
 _TEXT = {"type": ["string", "null"]}
@@ -64,17 +73,69 @@ class ScannerTask(Task):
         self._settings = settings
 
     def fixtures(self) -> dict[str, Fixture]:
+        if self.inputs["project"].is_not_null().any():
+            return {}
+        return self._single_files()
+
+    def _single_files(self) -> dict[str, Fixture]:
         paths = files(self.inputs, self._settings)
         return {
             case_id: Fixture(family, paths[case_id], text)
-            for case_id, family, _, text in self.inputs.iter_rows()
+            for case_id, family, text in self.inputs["case_id", "family", "text"].iter_rows()
+            if text is not None
         }
+
+    def projects(self) -> dict[str, Project]:
+        return {**self._single_files(), **self._projects}
+
+    @cached_property
+    def _projects(self) -> dict[str, CodeProject]:
+        cache = self.runner.journal.with_name("checkouts")
+        return {
+            stored["name"]: CodeProject(family, stored, address, cache)
+            for family, stored, address in self.inputs["family", "project", "address"].iter_rows()
+            if stored
+        }
+
+    @cached_property
+    def _cases_in(self) -> dict[str, list[tuple[str, str | None]]]:
+        """For each project, its cases, and the one file that each is about, if any."""
+        cases = defaultdict(list)
+        named = self.inputs.select(pl.col("project").struct.field("name"), "case_id", "filename")
+        for name, case_id, filename in named.drop_nulls("name").iter_rows():
+            cases[name].append((case_id, filename))
+        return dict(cases)
+
+    def families(self) -> list[str]:
+        return sorted(set(self.inputs["family"]))
+
+    def output(
+        self, rows: Sequence[Row], provenance: Provenance, responses: bytes | None = None
+    ) -> Output:
+        """`rows` are by project, and cases may share one."""
+        by_case = [each for row in rows for each in self._for_each_case(row)]
+        return super().output(by_case, provenance, responses)
+
+    def _for_each_case(self, row: Row) -> Iterator[Row]:
+        in_file = defaultdict(list)
+        cases = self._cases_in.get(row["case_id"], [(row["case_id"], None)])
+        for finding in row["findings"]:
+            in_file[finding.get("file")].append(finding)
+        unread = set(row.get("unread") or ())
+        for case_id, file in cases:
+            own = {"findings": in_file[file], "unread": [file] if file in unread else None}
+            yield row | {"case_id": case_id} | (own if file else {})
+        files = {file for _, file in cases}
+        strays = [file for file, found in in_file.items() if found and file not in files]
+        if strays and None not in files:
+            message = "%s: %d findings are in files that are no chosen case, such as %r"
+            log.warning(message, row["case_id"], sum(len(in_file[it]) for it in strays), strays[0])
 
     def row(self, name: str, report: Report) -> Row:
         return {"case_id": name, "repeat": 0} | report.row()
 
     def ask(self, session: Session) -> Output:
-        system, fixtures = session.settings, self.fixtures()
+        system, fixtures = session.settings, self._single_files()
         offered = ["task", "kinds", "path", "family"]
         prompt = Prompt(system.prompt or _PROMPT, ["numbered_text"], offered)
 
@@ -100,8 +161,15 @@ class ScannerTask(Task):
             return row | {"repeat": repeat} | answer_row(text, answer)
 
         questions = [(case_id, repeat) for repeat in range(system.repeats) for case_id in fixtures]
-        rows = session.ask_each(questions, review)
-        return self.output(rows, session.provenance(prompt.digest), session.export())
+        rows = session.ask_each(questions, review) if questions else []
+        version = prompt.digest
+        if self._projects:
+            reviewer = ProjectReviewer(session, self._settings)
+            rows += reviewer.review(self._projects, self._cases_in)
+            version = (
+                digest([version, reviewer.prompt.digest]) if fixtures else reviewer.prompt.digest
+            )
+        return super().output(rows, session.provenance(version), session.export())
 
 
 def files(cases: pl.DataFrame, settings: ScannerSettings) -> dict[str, str]:
@@ -118,5 +186,5 @@ def claims(system: System, settings: ScannerSettings) -> Collection[str] | None:
     families = system.families()
     if families is None or ANY_FAMILY not in families:
         return families
-    # A scanner of source code has nothing to say of the built-in families.
-    return {*families, *(settings.families.keys() - built_in("families").keys())}
+    # A scanner of source code has nothing to say of the other built-in families.
+    return {*families, CODE, *(settings.families.keys() - built_in("families").keys())}

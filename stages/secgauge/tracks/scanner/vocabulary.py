@@ -26,7 +26,7 @@ def check_vocabulary(evidence: Evidence, settings: ScannerSettings) -> None:
     findings = [each for row in evidence.predictions["findings"].to_list() for each in row]
     labelled = {plain_kind(kind) for scope in cases["scope"].to_list() for kind in scope}
     labelled |= {plain_kind(it["kind"]) for row in cases["expected"].to_list() for it in row}
-    tools = {each["tool"] for each in findings} - {"model"}
+    tools = {each["tool"] for each in findings} - {"model", "auditor"}
     if not tools or not labelled:
         return
     matcher = Matcher(settings, ())

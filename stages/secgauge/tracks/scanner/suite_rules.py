@@ -1,0 +1,81 @@
+"""The rules by which public suites match findings, so that our counts are theirs."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from secgauge.core.tables import Row
+from secgauge.tracks.scanner.cases import Matching
+from secgauge.tracks.scanner.entries import Outcome, finding_entry, passed_entry, truth_entry
+from secgauge.tracks.scanner.rules import Matcher
+
+_REALVULN_TOLERANCE = 10
+# These tools do not tell a weak hash (CWE-328) from a weak cipher (CWE-327).
+_HASHES_AS_CIPHERS = ("appscan", "vera", "codeql")
+
+
+def _owasp(case: Row, matcher: Matcher, tolerance: int) -> Iterator[Row]:
+    """A test is flagged by any finding in its file with its own CWE. Others count for nothing."""
+    label = (case["expected"] or case["safe"])[0]
+    cwe, category = label["kind"], {"category": label["kind"]}
+
+    def flags(finding: Row) -> bool:
+        kinds = matcher.kinds(finding)
+        if cwe == "cwe-328" and finding["tool"].startswith(_HASHES_AS_CIPHERS):
+            return "cwe-327" in kinds or cwe in kinds
+        return cwe in kinds or (cwe == "cwe-564" and "cwe-89" in kinds)
+
+    flagging = list(filter(flags, case["findings"]))
+    if case["expected"]:
+        yield truth_entry(label, flagging[0] if flagging else None) | category
+    elif flagging:
+        # The test is the unit, so the alarm has no line that could move.
+        yield finding_entry(flagging[0], Outcome.FP, cwe, safe=True, line=None) | category
+    else:
+        yield passed_entry(label) | category
+    for finding in flagging[1:]:
+        yield finding_entry(finding, Outcome.DUPLICATE, cwe)
+    for finding in case["findings"]:
+        if not flags(finding):
+            yield finding_entry(finding, Outcome.OUT_OF_SCOPE, only_listed=True)
+
+
+def _realvuln(case: Row, matcher: Matcher, tolerance: int) -> Iterator[Row]:
+    """In the report's order, each CWE of a finding takes the first free label that it fits.
+
+    A truth goes before a trap. A finding that has a CWE and takes no truth is one false alarm.
+    """
+    truths = case["expected"]
+    labels = [*truths, *(case["safe"] or ())]
+    fitting = defaultdict(list)
+    for number, label in enumerate(labels):
+        for cwe in (label["kind"], *(label["other_kinds"] or ())):
+            fitting[label["file"], cwe].append(number)
+    taken: dict[int, Row] = {}
+    for finding in case["findings"]:
+        file, line, took = (finding["file"] or "").lstrip("/"), finding["line"], []
+        cwes = matcher.cwes(finding)
+        for cwe in cwes:
+            for number in fitting.get((file, cwe), ()):
+                if number not in taken and _within(line, labels[number]):
+                    taken[number] = finding
+                    took.append(number)
+                    break
+        if not cwes:
+            yield finding_entry(finding, Outcome.OUT_OF_SCOPE, only_listed=True)
+        elif not any(number < len(truths) for number in took):
+            yield finding_entry(finding, Outcome.FP, cwes[0], safe=bool(took))
+    for number, label in enumerate(labels):
+        if number < len(truths):
+            yield truth_entry(label, taken.get(number))
+        elif number not in taken:
+            yield passed_entry(label)
+
+
+def _within(line: int | None, label: Row) -> bool:
+    if line is None or label["line"] is None:
+        return True
+    last = label["end_line"] or label["line"]
+    return bool(label["line"] - _REALVULN_TOLERANCE <= line <= last + _REALVULN_TOLERANCE)
+
+
+SUITE_RULES = {Matching.OWASP: _owasp, Matching.REALVULN: _realvuln}
