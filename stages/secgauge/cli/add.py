@@ -10,7 +10,7 @@ from secgauge import tracks
 from secgauge.cli.options import JUDGE, SET, F, assign, parse_judge, parse_kind
 from secgauge.core.errors import BadInput
 from secgauge.core.markdown import one_line
-from secgauge.workspace.suites import SUITES
+from secgauge.workspace.suites import SUITES, suite_name
 
 if TYPE_CHECKING:
     from secgauge.workspace.entries import Addition
@@ -50,7 +50,7 @@ def entry_options(command: F) -> F:
 
 
 @click.command()
-@click.argument("what", type=click.Choice([*SUITES, "osv", *tracks.TRACKS]))
+@click.argument("what", type=click.Choice([*SUITES, "owasp", "osv", *tracks.TRACKS]))
 @click.option("--from", "source", type=click.Path(), metavar="PATH|URL", help="The data.")
 @click.option("--rev", help="For a suite: another commit than the pinned one.")
 @click.option("--track", type=click.Choice(tracks.TRACKS), help="For a suite: this track alone.")
@@ -60,6 +60,7 @@ def add(what: str, source: str | None, rev: str | None, track: str | None, **opt
 
     \b
     secgauge add scabench
+    secgauge add realvuln
     secgauge add sven --from ../sven
     secgauge add osv --from all.zip --name ghsa --set limit=200
     secgauge add advisory --from advisories.xlsx --set labelled_by="our analysts"
@@ -67,6 +68,7 @@ def add(what: str, source: str | None, rev: str | None, track: str | None, **opt
     """
     from secgauge.workspace.adding import add_suite
 
+    what = suite_name(what, source)
     if what not in SUITES:
         if rev or track:
             raise click.UsageError("--rev and --track go with a suite")

@@ -13,6 +13,7 @@ from secgauge.core.records import unique
 from secgauge.core.tables import Output, Row, Table
 from secgauge.findings.case_paths import hashed_files
 from secgauge.runner.work import Runner
+from secgauge.systems.catalog import SYSTEMS
 from secgauge.systems.system import System
 from secgauge.tracks.settings import Dataset, TrackSettings
 from secgauge.tracks.track import Track
@@ -44,6 +45,9 @@ def prepare(track: Track[Any], dataset: Dataset, settings: TrackSettings) -> Tab
         "track": track.name,
         "marks": ["partial"] if len(cases) < len(chosen) else [],
     }
+    if dataset.format and "tuned_tool" not in dataset.model_fields_set:
+        tuned_tool = getattr(settings.formats[dataset.format], "TUNED_TOOL", None)
+        dataset = dataset.model_copy(update={"tuned_tool": tuned_tool})
     if dataset.private:
         about["private"] = True
     about |= dataset.model_dump(include={"origin", "licence", "labelled_by", "tuned_tool"})
@@ -136,7 +140,11 @@ def predict(
     inputs = cases.frame.select(track.data.inputs).unique(track.data.inputs[0], maintain_order=True)
     task = track.task(inputs, settings, runner)
     task.left_out = cases.about.get(_LEFT_OUT, {})
-    return system.answer(task)
+    if system.plugin_code and SYSTEMS.code_of(system.kind):
+        task.plugin = system.kind
+    if not isinstance(output := system.answer(task), Output):
+        raise BadInput(f"the plug-in {system.kind}: `answer` should return `task.output(...)`")
+    return output
 
 
 def judge(

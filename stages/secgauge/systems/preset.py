@@ -1,5 +1,6 @@
 """A known scanner, run as its file in presets/ says."""
 
+import asyncio
 import json
 import re
 import shlex
@@ -55,6 +56,12 @@ class Preset(Scanner):
         recipe = read_recipe(PRESETS[self.kind])
         # The user's own rules need not flag a canary.
         return recipe.model_copy(update={"canaries": {}}) if self.config else recipe
+
+    def check(self) -> str:
+        found, recipe = super().check(), self.recipe()
+        if recipe.extra and recipe.extra not in asyncio.run(self.tool().help()):
+            raise BadInput(f"{recipe.pypi} is missing; install it: {recipe.install}")
+        return found
 
     def version_to_pin(self) -> str:
         return self.installed_version()
