@@ -63,6 +63,11 @@ scanner:
       origin: written for secgauge
       licence: MIT
       labelled_by: model-labelled
+    projects:
+      path: data/raw/scanner/projects.jsonl
+      origin: written for secgauge
+      licence: MIT
+      labelled_by: model-labelled
   systems:
     detect-secrets:
       kind: detect-secrets
@@ -87,6 +92,10 @@ scanner:
       kind: recorded
       path: data/systems/scanner/osv-scanner
       recorded_with: bash data/systems/scanner/record.sh osv-scanner
+    bandit:
+      kind: recorded
+      path: data/systems/scanner/bandit
+      recorded_with: bash data/systems/scanner/record.sh bandit
   # Changes to the built-in families, and your own. `tolerance` is in lines.
   families:
     dockerfile: {tolerance: 2}

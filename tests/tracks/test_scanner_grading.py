@@ -150,7 +150,7 @@ def test_a_model_is_scored_like_a_scanner_and_its_words_reach_no_report(server):
         ({"expected": [], "filename": "../x"}, "filename: should be a bare file name"),
         ({"expected": "Clean"}, "leave `expected` empty"),
         ({"expected": [], "family": "docker"}, "did you mean 'dockerfile'?"),
-        ({"expected": [{"line": 1}]}, "expected.0.kind: missing"),
+        ({"expected": [{"line": 1}]}, "expected.0: kind: missing"),
         ({}, "expected: missing"),
     ],
 )

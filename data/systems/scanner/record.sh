@@ -2,12 +2,13 @@
 # Records one real scanner's findings on the starter fixtures: record.sh TOOL
 # Run it from the repository's root, with .venv active.
 set -euo pipefail
-tool=${1:?name a tool: gitleaks, trivy, checkov or osv-scanner}
+tool=${1:?name a tool: gitleaks, trivy, checkov, bandit or osv-scanner}
 options=(--system "$tool" --set "executable=.live/bin/$tool")
 case $tool in
     gitleaks) families=(secrets) ;;
     trivy) families=(secrets dockerfile) ;;
     checkov) families=(secrets dockerfile actions) ;;
+    bandit) families=(projects) ;;
     osv-scanner)
         families=(dependencies)
         options+=(--set database=data/systems/scanner/osv-records.jsonl)

@@ -1,10 +1,10 @@
 """A known scanner, run as its file in presets/ says."""
 
-import asyncio
 import json
 import re
 import shlex
 import shutil
+import subprocess
 import zipfile
 from collections import defaultdict
 from collections.abc import Collection, Mapping
@@ -59,9 +59,17 @@ class Preset(Scanner):
 
     def check(self) -> str:
         found, recipe = super().check(), self.recipe()
-        if recipe.extra and recipe.extra not in asyncio.run(self.tool().help()):
+        if recipe.extra and recipe.extra not in self._help():
             raise BadInput(f"{recipe.pypi} is missing; install it: {recipe.install}")
         return found
+
+    def _help(self) -> str:
+        tool = self.tool()
+        words, environment = [tool.locate(), "--help"], tool.environment()
+        asked = subprocess.run(
+            words, input="", env=environment, capture_output=True, text=True, check=False
+        )
+        return asked.stdout
 
     def version_to_pin(self) -> str:
         return self.installed_version()

@@ -17,7 +17,7 @@ from secgauge.tracks.track import Evidence
 def controls(cases: pl.DataFrame, settings: ScannerSettings) -> dict[str, Evidence]:
     """`always-alert` reports each kind in scope, and each labelled package that a case names.
 
-    In a project it reports each of the case's kinds in each labelled file, with no line.
+    In a project it reports each kind that names a truth in each labelled file, with no line.
     """
     by_case = unit_of(cases, settings) == "case"
     rows = cases.to_dicts()
@@ -25,13 +25,15 @@ def controls(cases: pl.DataFrame, settings: ScannerSettings) -> dict[str, Eviden
         str(truth): truth for case in rows for truth in case["expected"] if truth["package"]
     }
 
+    main_kinds = {truth["kind"] for case in rows for truth in case["expected"]}
+
     def everything(case: Row) -> list[Row]:
         if by_case:
             return [{"kind": "alert"}]
         if case["project"]:
             labels = [*case["expected"], *(case["safe"] or ())]
-            kinds, files = ({each[key] for each in labels} for key in ("kind", "file"))
-            pairs = product(sorted(kinds or case["scope"]), sorted(files or [None], key=str))
+            kinds = sorted(main_kinds.intersection(case["scope"])) or case["scope"]
+            pairs = product(kinds, sorted({each["file"] for each in labels} or [None], key=str))
             return [{"kind": kind, "file": file} for kind, file in pairs]
         text = case["text"].lower()
         # Maven's manifests write a package's two names apart.

@@ -46,6 +46,11 @@ def finding_entry(finding: Row, outcome: Outcome, kind: str | None = None, **mor
 def entries_of(case: Row, matcher: Matcher, tolerance: int) -> Iterator[Row]:
     """One for each truth, each finding that no truth took, and each safe place that was passed."""
     truths, safe, findings = case["expected"], case["safe"] or [], case["findings"]
+    if case["text_lines"]:
+        truths, safe = (
+            [label | {"file_lines": case["text_lines"]} for label in labels]
+            for labels in (truths, safe)
+        )
     is_near = near_in_code if case["in_code"] else near
 
     def fitting(labels: list[Row], tolerance: int) -> set[tuple[int, int]]:

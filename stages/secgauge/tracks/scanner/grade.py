@@ -52,11 +52,9 @@ def unit_of(cases: pl.DataFrame, settings: ScannerSettings) -> str:
 def grade(evidence: Evidence, settings: ScannerSettings) -> pl.DataFrame:
     """An unusable answer misses all that there is to find, and raises a false alarm if one can."""
     answers = evidence.predictions.select("case_id", "repeat", "status", "findings", "unread")
-    joined = (
-        evidence.cases.with_columns(in_code=IN_CODE)
-        .drop("text", "project")
-        .join(answers, on="case_id")
-    )
+    lines = pl.col("text").str.strip_chars_end("\n").str.count_matches("\n", literal=True) + 1
+    cases = evidence.cases.with_columns(in_code=IN_CODE, text_lines=lines)
+    joined = cases.drop("text", "project").join(answers, on="case_id")
     if unit_of(evidence.cases, settings) == "case":
         grades = _by_case(joined)
     else:

@@ -9,10 +9,10 @@ import polars as pl
 from secgauge.core.errors import BadInput, suggest
 from secgauge.core.records import Placed
 from secgauge.core.tables import Row
-from secgauge.tracks.scanner.cases import ANY_KIND, CODE
+from secgauge.tracks.importing import dataset_records
+from secgauge.tracks.scanner.cases import ANY_KIND
 from secgauge.tracks.scanner.contents import Contents, contents_of
 from secgauge.tracks.scanner.records import FixtureRecord, Label, inner_path
-from secgauge.tracks.importing import dataset_records
 from secgauge.tracks.scanner.settings import Family, Fixtures, ScannerSettings
 
 _SOURCE = {"family", "files", "folder", "repository", "commit", "withhold"}
@@ -59,15 +59,12 @@ def _case(
         contents.lines_in(filename, where)
 
     def stored(labels: Sequence[Label]) -> list[Row]:
-        rows = [
-            _label(each)
-            | (
-                _in_project(each, contents, filename, where)
-                if contents
-                else _in_text(each, record, family, where)
-            )
-            for each in labels
-        ]
+        rows = list(map(_label, labels))
+        for row, label in zip(rows, labels, strict=True):
+            if contents:
+                row |= _in_project(label, contents, filename, where)
+            else:
+                _check_own_file(label, record, family, where)
         # A suite's rule may depend on the order of its labels.
         return rows if record.matching else sorted(rows, key=str)
 
@@ -108,27 +105,19 @@ def _in_project(label: Label, contents: Contents, filename: str | None, where: s
         if label.line:
             raise BadInput(f"{where}: line {label.line} of which file? Add the label's `file`")
         return {}
-    return {"file": file, "file_lines": _checked(label, contents.lines_in(file, where), where)}
+    lines = contents.lines_in(file, where)
+    if lines is not None and (label.line or 0) > lines:
+        raise BadInput(f"{where}: {file} has {lines} lines, so no line {label.line}; correct it")
+    return {"file": file, "file_lines": lines}
 
 
-def _in_text(label: Label, record: FixtureRecord, family: Family, where: str) -> Row:
+def _check_own_file(label: Label, record: FixtureRecord, family: Family, where: str) -> None:
     name = record.filename or family.filename
     if label.file not in (None, name, f"{family.folder}/{name}"):
         raise BadInput(
             f"{where}: the case's one file is {name!r}, not {label.file!r}; "
             "correct `file` or `filename`, or give the case `files`"
         )
-    if record.family != CODE:
-        return {}
-    return {"file_lines": _checked(label, len(str(record.text).encode().splitlines()), where)}
-
-
-def _checked(label: Label, lines: int | None, where: str) -> int | None:
-    """The length of the label's file, which must reach its line."""
-    if lines is not None and (label.line or 0) > lines:
-        file = label.file or "its file"
-        raise BadInput(f"{where}: {file} has {lines} lines, so no line {label.line}; correct it")
-    return lines
 
 
 def folders(cases: pl.DataFrame) -> set[Path]:

@@ -114,7 +114,7 @@ class Expected(Label):
     @model_validator(mode="after")
     def _has_a_kind(self) -> Self:
         if not self.kind and not self.cwe:
-            raise ValueError("names no flaw; add its `kind`, `cwe` or `package`")
+            raise ValueError("kind: missing; add it, or `cwe` or `package`")
         return self
 
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain
 
 from secgauge.core.tables import Row
 from secgauge.tracks.scanner.cases import Matching
@@ -51,18 +52,28 @@ def _realvuln(case: Row, matcher: Matcher, tolerance: int) -> Iterator[Row]:
         for cwe in (label["kind"], *(label["other_kinds"] or ())):
             fitting[label["file"], cwe].append(number)
     taken: dict[int, Row] = {}
+    # The truths that a finding took beside its first, and that a later one may be credited with.
+    spare: set[int] = set()
     for finding in case["findings"]:
         file, line, took = (finding["file"] or "").lstrip("/"), finding["line"], []
         cwes = matcher.cwes(finding)
-        for cwe in cwes:
-            for number in fitting.get((file, cwe), ()):
-                if number not in taken and _within(line, labels[number]):
-                    taken[number] = finding
-                    took.append(number)
-                    break
+        near = [
+            [number for number in fitting.get((file, cwe), ()) if _within(line, labels[number])]
+            for cwe in cwes
+        ]
+        for numbers in near:
+            if free := [number for number in numbers if number not in taken]:
+                taken[free[0]] = finding
+                took.append(free[0])
+        hits = [number for number in took if number < len(truths)]
         if not cwes:
             yield finding_entry(finding, Outcome.OUT_OF_SCOPE, only_listed=True)
-        elif not any(number < len(truths) for number in took):
+        elif len(hits) > 1:
+            spare.update(hits[1:])
+        elif not hits and (shared := spare.intersection(chain(*near))):
+            taken[min(shared)] = finding
+            spare.remove(min(shared))
+        elif not hits:
             yield finding_entry(finding, Outcome.FP, cwes[0], safe=bool(took))
     for number, label in enumerate(labels):
         if number < len(truths):

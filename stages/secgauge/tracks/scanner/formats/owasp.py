@@ -1,5 +1,6 @@
 """OWASP Benchmark, for Java or Python: one project, in which each test's file is a case."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -36,8 +37,9 @@ def read(path: Path) -> Iterator[Placed[dict[str, Any]]]:
         for pattern in ("testcode/*.py", "src/main/java/**/testcode/*.java")
         for file in home.glob(pattern)
     }
-    # Its first row is the header, written as a comment.
-    text = read_text(labels[0]).replace("# test name", "name", 1)
+    # Its header is a comment, which ends in the suite's version and date.
+    header = "name,category,real_vulnerability,cwe"
+    text = re.sub(r"\A\s*#.*", header, read_text(labels[0]))
     for where, row in csv_rows(text, labels[0], ["name", "real_vulnerability", "cwe"]):
         test = validate(_Test, row, where)
         if test.name not in files:
