@@ -1,6 +1,7 @@
 """One spelling for each weakness, advisory and package, however a tool or a label writes it."""
 
 import re
+from functools import lru_cache
 from typing import Annotated
 from urllib.parse import unquote
 
@@ -16,6 +17,7 @@ _PACKAGE_URL = re.compile(r"pkg:([\w.+-]+)/(@?[^@?#]+)")
 _SYSTEM_PACKAGES = ("alpm", "apk", "deb", "rpm")
 
 
+@lru_cache(maxsize=1 << 14)
 def plain_kind(name: str) -> str:
     """A kind of finding in lower case. `CWE-079`, `cwe_79` and `CWE-79: XSS` become `cwe-79`."""
     name = name.lower()
@@ -27,6 +29,7 @@ def plain_kind(name: str) -> str:
 Kind = Annotated[Word, AfterValidator(plain_kind)]
 
 
+@lru_cache(maxsize=1 << 14)
 def is_cwe(kind: str) -> bool:
     return re.fullmatch(r"cwe-\d+", kind) is not None
 

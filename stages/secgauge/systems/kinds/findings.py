@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -58,6 +59,7 @@ class Findings(FromFile):
             raise ValueError(f"should be a path within `path` that has {CASE}; correct it")
         return pattern
 
+    @cached_property
     def _content(self) -> str:
         """The digest of the files that are read, since other systems' may lie beside them."""
         if not self.pattern:
@@ -69,10 +71,10 @@ class Findings(FromFile):
         if keys or not self.pattern:
             return super().fingerprint(*keys)
         others = type(self).model_fields.keys() - {"path"}
-        return super().fingerprint(*others) | {"path": self._content()}
+        return super().fingerprint(*others) | {"path": self._content}
 
     def provenance(self) -> Provenance:
-        return self.marked(Provenance(f"{self.kind}@{short(self._content())}"))
+        return self.marked(Provenance(f"{self.kind}@{short(self._content)}"))
 
     def check(self) -> str:
         if self.pattern:

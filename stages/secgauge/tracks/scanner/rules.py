@@ -37,20 +37,18 @@ class Matcher:
     def __init__(self, settings: ScannerSettings, truths: Iterable[Row]) -> None:
         self._maps = (settings.rules, built_in("rules"))
         self._kinds = cache(self._look_up)
-        self._plain = cache(plain_kind)
+        self._mapped = cache(self._in_maps)
         self._dependencies = defaultdict(list)
         for truth in truths:
             if truth["package"]:
                 for name in (*_spellings(truth["package"]), *map(str.lower, truth["ids"])):
                     self._dependencies[name].append(truth)
 
-    def _mapped(self, tool: str, rule: str, patterns: bool) -> list[str] | None:
+    def _in_maps(self, tool: str, rule: str, patterns: bool) -> list[str] | None:
         """The kinds that the first rule map to know a rule gives it."""
-        for rules in (each.get(name, {}) for each in self._maps for name in (tool, "*")):
-            cwe = plain_kind(rule)
-            exact = [
-                key for key in rules if key == rule or (is_cwe(cwe) and plain_kind(key) == cwe)
-            ]
+        cwe = plain_kind(rule) if is_cwe(plain_kind(rule)) else None
+        for rules in (each[name] for each in self._maps for name in (tool, "*") if name in each):
+            exact = [key for key in rules if key == rule or (cwe and plain_kind(key) == cwe)]
             fitting = [key for key in rules if patterns and fnmatchcase(rule, key)]
             if keys := exact or sorted(fitting, key=lambda key: (-len(key), key)):
                 return [plain_kind(kind) for kind in as_list(rules[keys[0]])]
@@ -83,7 +81,7 @@ class Matcher:
 
     def same(self, finding: Row, truth: Row) -> bool:
         """Whether they are the same thing, wherever each of them stands."""
-        accepted = map(self._plain, (truth["kind"], *(truth["other_kinds"] or ())))
+        accepted = map(plain_kind, (truth["kind"], *(truth["other_kinds"] or ())))
         if truth["kind"] != ANY_KIND and set(accepted).isdisjoint(self.kinds(finding)):
             return False
         ids = {name.lower() for name in (finding["rule"], *finding["ids"])}
@@ -100,7 +98,7 @@ class Matcher:
         keys = _spellings(finding["package"]) if finding["package"] else names
         elsewhere = (truth for key in keys for truth in self._dependencies.get(key, ()))
         kinds = (*scope, *(truth["kind"] for truth in elsewhere if self.same(finding, truth)))
-        labelled = set(map(self._plain, kinds))
+        labelled = set(map(plain_kind, kinds))
         return next((kind for kind in self.kinds(finding) if kind in labelled), None)
 
 

@@ -3,6 +3,8 @@
 import logging
 from collections.abc import Iterable
 
+import polars as pl
+
 from secgauge.core.errors import BadInput
 from secgauge.core.tables import Row
 from secgauge.findings.names import is_cwe, plain_kind
@@ -23,9 +25,10 @@ def check_vocabulary(evidence: Evidence, settings: ScannerSettings) -> None:
     if evidence.provenance is None:
         return
     cases, report = evidence.cases, evidence.provenance.report
-    findings = [each for row in evidence.predictions["findings"].to_list() for each in row]
-    labelled = {plain_kind(kind) for scope in cases["scope"].to_list() for kind in scope}
-    labelled |= {plain_kind(it["kind"]) for row in cases["expected"].to_list() for it in row}
+    named = evidence.predictions["findings"].explode().drop_nulls().struct.unnest()
+    findings = named["tool", "rule", "ids", "package"].unique(maintain_order=True).to_dicts()
+    kinds = pl.concat([cases["scope"].explode(), cases["expected"].explode().struct.field("kind")])
+    labelled = set(map(plain_kind, kinds.drop_nulls().unique()))
     tools = {each["tool"] for each in findings} - {"model", "auditor"}
     if not tools or not labelled:
         return
@@ -34,6 +37,8 @@ def check_vocabulary(evidence: Evidence, settings: ScannerSettings) -> None:
     def kinds_of(findings: Iterable[Row]) -> set[str]:
         return {kind for each in findings for kind in matcher.kinds(each)}
 
+    if any(labelled.intersection(matcher.kinds(each)) for each in findings):
+        return
     found = kinds_of(findings)
     described = kinds_of({"package": None} | rule for rule in (report["rules"] if report else ()))
     possible = found.union(described, *map(matcher.mapped_kinds, tools))
