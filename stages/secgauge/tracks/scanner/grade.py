@@ -104,7 +104,8 @@ def _by_finding(joined: pl.DataFrame, settings: ScannerSettings) -> pl.DataFrame
     for case in cases:
         rule = SUITE_RULES.get(case["matching"], entries_of)
         entries = list(rule(case, matcher, settings.families[case["family"]].tolerance))
-        if case["status"] in UNUSABLE:
+        # An OWASP test is one verdict, which an unusable answer already gets wrong.
+        if case["status"] in UNUSABLE and case["matching"] != Matching.OWASP:
             entries.append({"outcome": Outcome.FP})
         common = {key: case[key] for key in ("case_id", "repeat", "cluster", "status", "family")}
         common |= {"positive": False, "kind": [], "rules": []}

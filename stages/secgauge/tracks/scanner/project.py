@@ -1,5 +1,6 @@
 """A case of several files, as a program gets it."""
 
+import logging
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -18,6 +19,8 @@ from secgauge.execute.checkout import Checkout
 from secgauge.execute.trees import Texts, files_under
 from secgauge.findings.finding import Finding, Report
 from secgauge.findings.project_paths import paths_within
+
+log = logging.getLogger(__name__)
 
 _NOT_ITS_OWN = {".git", ".dvc", "__pycache__", ".DS_Store"}
 # A template or a configuration file is code here, and may well be called `report.html`.
@@ -105,6 +108,10 @@ class CodeProject:
         tops = {self.stored["name"], Path(self.address or ".").name.removesuffix(".git")}
         paths = paths_within(written, names, tops)
         found = [replace(each, path=paths.get(each.path or "")) for each in findings]
+        known = set(names or ())
+        if known and (strays := [it for it in found if it.path not in known]):
+            message = "%s: %d findings are in none of its files, and so can hit no truth in one"
+            log.warning(message, self.stored["name"], len(strays))
         # A file that has findings was read, if only in part.
         unread = {paths[path] for path in report.unread or ()} - {each.path for each in found}
         status = Status.OK if report.unread else report.status

@@ -107,11 +107,10 @@ class ScannerSettings(TrackSettings):
         return super().predicting(system) | {"layout": families}
 
     def scoring(self) -> dict[str, Any]:
-        units = {
-            name: each.fingerprint("unit", "tolerance") for name, each in self.families.items()
-        }
+        scored = ("unit", "tolerance")
+        units = {name: each.fingerprint(*scored) for name, each in self.families.items()}
         # Unless it is changed, `code` stays out of the other families' signatures.
-        if units[CODE] == {key: built_in("families")[CODE][key] for key in units[CODE]}:
+        if units.get(CODE) == {key: built_in("families")[CODE][key] for key in scored}:
             del units[CODE]
         return {"families": units, "rules": [self.rules, built_in("rules")]}
 
