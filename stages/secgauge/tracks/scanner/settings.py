@@ -68,7 +68,7 @@ SYSTEMS = system_kinds("scanner")
 
 
 class ScannerSettings(TrackSettings):
-    """Finding leaked secrets, and flaws in dependencies, Dockerfiles and workflows."""
+    """Finding leaked secrets, and flaws in code, dependencies, Dockerfiles and workflows."""
 
     datasets: dict[Name, Fixtures]
     systems: dict[Name, Annotated[System, SYSTEMS]]
