@@ -72,6 +72,14 @@ class FindingRecord(Record):
     location: Annotated[MaybeFilled, BeforeValidator(_as_text)] = None
     auditor: MaybeFilled = None
     """Which of a system's agents reported it."""
+
+    def finding(self) -> Finding:
+        return Finding.from_row(self.model_dump())
+
+
+class _PlacedFinding(FindingRecord):
+    """With the fields by which it is matched where there is no judge."""
+
     line: _Line = None
     end_line: _Line = None
     cwe: Any = None
@@ -85,7 +93,7 @@ class FindingRecord(Record):
 
 
 class _Report(Record):
-    findings: list[FindingRecord] | None = None
+    findings: list[_PlacedFinding] | None = None
     error: MaybeFilled = None
 
 
@@ -93,7 +101,7 @@ class Audit(Record):
     """One record a contest, so that an audit that found nothing differs from a missing one."""
 
     contest: Filled = Field(validation_alias=AliasChoices("contest", "project"))
-    findings: list[FindingRecord]
+    findings: list[_PlacedFinding]
     files_analyzed: int | None = None
     error: MaybeFilled = None
     unread: list[str] = []
