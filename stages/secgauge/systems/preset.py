@@ -1,5 +1,6 @@
 """A known scanner, run as its file in presets/ says."""
 
+import asyncio
 import json
 import re
 import shlex
@@ -56,6 +57,15 @@ class Preset(Scanner):
         recipe = read_recipe(PRESETS[self.kind])
         # The user's own rules need not flag a canary.
         return recipe.model_copy(update={"canaries": {}}) if self.config else recipe
+
+    def check(self) -> str:
+        found, recipe, tool = super().check(), self.recipe(), self.tool()
+        if recipe.extra and not self.setup:
+            asking = [tool.program, "--help"]
+            helper = replace(tool, version_command=asking, version_pattern=f"({recipe.extra})")
+            if not asyncio.run(helper.reported_version(self.found().here)):
+                raise BadInput(f"{recipe.pypi} is missing; install it: {recipe.install}")
+        return found
 
     def version_to_pin(self) -> str:
         return self.installed_version()

@@ -10,9 +10,9 @@ from secgauge.pipeline.layout import RAW
 from secgauge.pipeline.places import repository
 from secgauge.tracks.settings import SYSTEMS
 from secgauge.workspace import fetching, storage
-from secgauge.workspace.entries import Addition, Draft
+from secgauge.workspace.entries import Addition, Draft, Values, name_from
 from secgauge.workspace.git_files import GITIGNORE, is_tracked
-from secgauge.workspace.suites import SUITES
+from secgauge.workspace.suites import SUITES, Baseline
 from secgauge.workspace.undo import undone_on_failure
 
 
@@ -27,7 +27,8 @@ def add_suite(
         if baseline := suite.baselines.get(new.track):
             homes.append(SYSTEMS / new.track / f"{name}-{baseline.name}")
             places[baseline.path] = place = homes[-1] / PurePosixPath(baseline.path).name
-            new.systems[homes[-1].name] = {"kind": baseline.kind, "path": place.as_posix()}
+            if not baseline.pattern:
+                new.systems[homes[-1].name] = {"kind": baseline.kind, "path": place.as_posix()}
         draft.check_free(new)
     _check_unused(*homes)
     with undone_on_failure([*homes, GITIGNORE]):
@@ -41,12 +42,28 @@ def add_suite(
             origin = f"{source or suite.url} at {commit}"
         credit = {"origin": origin, "licence": suite.licence, "labelled_by": suite.labelled_by}
         for new in additions:
-            entry = {"path": home.as_posix(), "format": format} | credit
+            entry = {"path": home.as_posix(), "format": suite.format or format} | credit
+            if baseline := suite.baselines.get(new.track):
+                new.systems |= _systems_in(places[baseline.path], baseline, name)
             new.datasets[name] = entry | new.datasets[name]
             draft.enter(new)
         storage.withhold_private(draft.params())
         draft.save()
     return draft.summary
+
+
+def _systems_in(place: Path, baseline: Baseline, suite: str) -> dict[str, Values]:
+    """A system for each tool whose reports a suite stores by a pattern."""
+    if not baseline.pattern:
+        return {}
+    folders = place.glob(baseline.pattern.format(case="*", system="*") + "/")
+    return {
+        name_from(f"{suite}-{tool}"): {
+            "kind": baseline.kind,
+            "path": f"{place.as_posix()}/{baseline.pattern.replace('{system}', tool)}",
+        }
+        for tool in sorted({folder.name for folder in folders})
+    }
 
 
 def add_own(new: Addition, source: str | None) -> list[str]:

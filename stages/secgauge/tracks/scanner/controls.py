@@ -1,6 +1,7 @@
 """Trivial scanners, which a real one must beat."""
 
 from collections.abc import Callable, Iterable
+from itertools import product
 
 import polars as pl
 
@@ -14,16 +15,26 @@ from secgauge.tracks.track import Evidence
 
 
 def controls(cases: pl.DataFrame, settings: ScannerSettings) -> dict[str, Evidence]:
-    """`always-alert` reports each kind in scope, and each labelled package that a case names."""
+    """`always-alert` reports each kind in scope, and each labelled package that a case names.
+
+    In a project it reports each kind that names a truth in each labelled file, with no line.
+    """
     by_case = unit_of(cases, settings) == "case"
     rows = cases.to_dicts()
     packages = {
         str(truth): truth for case in rows for truth in case["expected"] if truth["package"]
     }
 
+    main_kinds = {truth["kind"] for case in rows for truth in case["expected"]}
+
     def everything(case: Row) -> list[Row]:
         if by_case:
             return [{"kind": "alert"}]
+        if case["project"]:
+            labels = [*case["expected"], *(case["safe"] or ())]
+            kinds = sorted(main_kinds.intersection(case["scope"])) or case["scope"]
+            pairs = product(kinds, sorted({each["file"] for each in labels} or [None], key=str))
+            return [{"kind": kind, "file": file} for kind, file in pairs]
         text = case["text"].lower()
         # Maven's manifests write a package's two names apart.
         named = [t for t in packages.values() if t["package"].lower().rpartition(":")[2] in text]
