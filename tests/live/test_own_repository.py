@@ -25,7 +25,7 @@ def main():
     folder, output = map(pathlib.Path, sys.argv[1:])
     rules = [json.loads(it.read_text()) for it in pathlib.Path(__file__).parent.glob("rules/*")]
     findings = [
-        {"title": rule["id"], "cwe": rule["cwe"], "severity": "high", "line": number,
+        {"id": f"{rule['id']}-{number}", "title": rule["id"], "cwe": rule["cwe"], "line": number,
          "file": str(file.relative_to(folder))}
         for file in folder.rglob("*.py")
         for number, line in enumerate(file.read_text().splitlines(), 1)
