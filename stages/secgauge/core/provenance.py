@@ -30,6 +30,7 @@ class Mark(StrEnum):
     LOGPROBS = "logprobs"
     STATED = "stated"
     REVIEWED = "reviewed", "has reviewers' verdicts in place of some of its judge's"
+    STALE_REVIEWS = "stale-reviews", "has labels or reviews of changed content, which were not used"
     MODEL_LABELLED = "model-labelled", "was scored on cases of which a model labelled some"
     OUTSIDE_CODE = "outside-code", "names files that are not in the code; see its contests.md"
     ALWAYS_ALERT = "always-alert", "alerts on nearly every side, no better than always alerting"

@@ -56,6 +56,11 @@ class Schema:
         """`rows` in key order. A column that a row leaves out is null."""
         return pl.DataFrame(pa.Table.from_pylist(rows, pa.schema(self.columns))).sort(self.key)
 
+    def completed(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """A stored frame, with nulls in the columns that were added since it was written."""
+        types = self.frame([]).schema.items()
+        return frame.with_columns(pl.lit(None, it).alias(k) for k, it in types if k not in frame)
+
     def parquet(self, table: Table) -> bytes:
         """The same bytes for the same rows, whatever their order and the number of threads."""
         header = {"format": FORMAT_VERSION, "table": self.name, "about": table.about}

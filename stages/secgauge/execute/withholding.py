@@ -14,7 +14,7 @@ _DOCUMENTS = _MARKDOWN | {
 _ALWAYS = {".jsonl", ".pdf", ".sarif"}
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])")
 # A package named `audit` must still build.
-_MANIFESTS = {"Cargo.toml", "Move.toml", "Scarb.toml", "foundry.toml", "package.json"}
+_MANIFESTS = {"Cargo.toml", "Makefile", "Move.toml", "Scarb.toml", "foundry.toml", "package.json"}
 _TELLING_NAME = re.compile(
     r"(?<![a-z])(audit(s|ed|reports?)?|findings?|reports?|known.?(issues?|bugs?)|vulnerabilit(y|ies)"
     r"|security.?reviews?|4naly3er|slither(?!\.config)|aderyn)(?![a-z])"

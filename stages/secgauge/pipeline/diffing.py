@@ -94,6 +94,7 @@ def _side(stored: Stored) -> Side[TrackSettings]:
     given = stored.board()["settings"] | {"datasets": {}, "systems": {}}
     settings = validate(tracks.settings_model(stored.track), given, str(stored.paths["board"]))
     cases, predictions, grades = (stored.table(part).frame for part in _TABLES)
+    cases = tracks.load(stored.track).data.cases.completed(cases)
     side = Side(stored.metrics, cases, predictions, grades, settings)
     if tracks.load(stored.track).judging:
         return replace(side, read_verdicts=lambda: stored.table("verdicts").frame)

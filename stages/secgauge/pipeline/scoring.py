@@ -38,9 +38,7 @@ class Scorer:
         self._track, self._cases, self._settings = track, cases, settings
         self._metrics = track.scoring.metrics(settings, cases.frame)
         check_criteria(track, settings, cases.frame)
-        # What is derived from these columns stays out, so that our code cannot change the digest.
-        columns = dict.fromkeys(["case_id", "cluster", *track.data.inputs, *track.data.truth])
-        self._data = short(digest_bytes(cases.frame.select(*columns).write_ndjson().encode()))
+        self._data = short(digest_bytes(track.data.as_digested(cases.frame)))
         self._headline = [metric for metric in self._metrics if metric.headline]
         graded = {
             name: track.scoring.grade(evidence, settings)

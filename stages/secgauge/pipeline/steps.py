@@ -15,6 +15,7 @@ from secgauge.findings.case_paths import hashed_files
 from secgauge.runner.work import Runner
 from secgauge.systems.catalog import SYSTEMS
 from secgauge.systems.system import System
+from secgauge.systems.task import Task
 from secgauge.tracks.settings import Dataset, TrackSettings
 from secgauge.tracks.track import Track
 
@@ -133,13 +134,19 @@ def unclaimed(track: Track[Any], name: str) -> BadInput:
     )
 
 
-def predict(
-    track: Track[Any], system: System, cases: Table, settings: TrackSettings, runner: Runner
-) -> Output:
-    """The system gets the input columns and no others."""
+def task_for(track: Track[Any], cases: Table, settings: TrackSettings, runner: Runner) -> Task:
+    """A system gets the input columns and no others."""
     inputs = cases.frame.select(track.data.inputs).unique(track.data.inputs[0], maintain_order=True)
     task = track.task(inputs, settings, runner)
     task.left_out = cases.about.get(_LEFT_OUT, {})
+    task.keep_from_systems(cases.frame)
+    return task
+
+
+def predict(
+    track: Track[Any], system: System, cases: Table, settings: TrackSettings, runner: Runner
+) -> Output:
+    task = task_for(track, cases, settings, runner)
     if system.plugin_code and SYSTEMS.code_of(system.kind):
         task.plugin = system.kind
     if not isinstance(output := system.answer(task), Output):

@@ -131,7 +131,7 @@ class Work:
     async def once(
         self,
         key: str,
-        read: Callable[[Json], R],
+        read: Callable[[Json], R | None],
         make: Callable[[], Awaitable[tuple[Json, int | None, R]]],
         request: Request | None = None,
         follow_ups: int = 0,
@@ -175,17 +175,19 @@ class Work:
         runner = self.runner
         return offer_to_keep(self.earlier, runner.journal, runner.find, runner.pay_again)
 
-    def recall(self, key: str, read: Callable[[Json], R]) -> R | None:
+    def recall(self, key: str, read: Callable[[Json], R | None]) -> R | None:
         if self._journal:
             return self._journal.recall(key, partial(self._read, key, read))
         line = self._recording and self._recording.lines.get(key)
         return self._read(key, read, line) if line else None
 
-    def _read(self, key: str, read: Callable[[Json], R], line: bytes) -> R | None:
+    def _read(self, key: str, read: Callable[[Json], R | None], line: bytes) -> R | None:
         try:
             result = read(json.loads(line))
         except (ValueError, LookupError, TypeError, Transient):
             # A damaged line, or a server's fault that was stored, is no answer.
+            return None
+        if result is None:
             return None
         self._used[key] = line
         self._tally.stored.setdefault(key, None)

@@ -14,6 +14,7 @@ from secgauge.core.digest import digest, short
 from secgauge.core.errors import Incomplete, ToolFailed
 from secgauge.core.files import replace_folder
 from secgauge.core.provenance import Provenance, total_cost
+from secgauge.core.status import Status
 from secgauge.execute.cluster import executor_for
 from secgauge.execute.executor import CODE, Executor, Job, Outcome
 from secgauge.execute.source.settings import Sourced
@@ -119,8 +120,10 @@ class Program(System, Sourced):
         return f" (what it wrote is in {folder})"
 
 
-def _stored(entry: Json) -> Report:
-    return Report.from_row(entry["response"])
+def _stored(entry: Json) -> Report | None:
+    """None for a run that read no file, which is no answer."""
+    report = Report.from_row(entry["response"])
+    return None if report.status is Status.UNRECORDED else report
 
 
 def check_ending(job: Job, outcome: Outcome, exit_codes: Collection[int], hint: str = "") -> None:

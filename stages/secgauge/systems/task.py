@@ -64,6 +64,9 @@ class Task(ABC):
     def ask(self, session: Session) -> Output:
         """Put every input to a model, through `session.ask_each` and `session.ask`."""
 
+    def keep_from_systems(self, cases: pl.DataFrame) -> None:  # noqa: B027
+        """Note the truths, in a track that looks for them in the files that a system gets."""
+
     def fixtures(self) -> Mapping[str, Fixture]:
         """The cases by name, if each is one small file, so that a scanner takes many at once."""
         return {}

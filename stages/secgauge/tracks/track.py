@@ -1,5 +1,6 @@
 """What a track gives the pipeline, which does everything else."""
 
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -109,6 +110,17 @@ class Data(Generic[S]):
     """Raises if the datasets' cases, each of which is sound, do not fit together."""
     folders: Callable[[pl.DataFrame], Collection[Path]] = lambda cases: ()
     """The folders that cases name, and whose content is part of them."""
+    optional_fields: Collection[str] = ()
+    """Columns and their fields that leave a dataset's digest as it is while they are null."""
+
+    def as_digested(self, cases: pl.DataFrame) -> bytes:
+        """What is derived from these columns stays out, so that our code cannot change it."""
+        columns = dict.fromkeys(["case_id", "cluster", *self.inputs, *self.truth])
+        text = cases.select(*columns).write_ndjson()
+        if self.optional_fields:
+            text = re.sub(rf',"({"|".join(self.optional_fields)})":null', "", text)
+        return text.encode()
+
     files: Callable[[pl.DataFrame, S], Mapping[str, str]] = lambda cases, settings: {}
     """Each case's file by its id, in a track where one report may cover a whole dataset."""
 

@@ -3,7 +3,9 @@
 import pyarrow as pa
 
 from secgauge.core.tables import Schema
-from secgauge.findings.audits import FindingRecord
+
+_FINDING_TEXTS = ("id", "title", "description", "severity", "file", "location", "auditor")
+_LINES = [("line", pa.int64()), ("end_line", pa.int64())]
 
 CASES = Schema(
     "contest/cases",
@@ -18,6 +20,8 @@ CASES = Schema(
         ("severity", pa.string()),
         ("title", pa.string()),
         ("description", pa.string()),
+        ("file", pa.string()),
+        *_LINES,
     ],
 )
 
@@ -29,7 +33,7 @@ PREDICTIONS = Schema(
         ("status", pa.string()),
         (
             "findings",
-            pa.list_(pa.struct([(name, pa.string()) for name in FindingRecord.model_fields])),
+            pa.list_(pa.struct([*((name, pa.string()) for name in _FINDING_TEXTS), *_LINES])),
         ),
         # These three are null where the code was not checked out.
         *((name, pa.list_(pa.string())) for name in ("commits", "withheld", "outside_code")),

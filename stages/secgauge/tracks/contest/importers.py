@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Annotated, Self
 
 import polars as pl
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from secgauge.core.digest import digest_path
 from secgauge.core.errors import BadInput
@@ -16,6 +17,8 @@ from secgauge.findings.audits import Severity
 from secgauge.tracks.contest.settings import ContestSettings
 from secgauge.tracks.importing import dataset_records
 from secgauge.tracks.settings import Dataset
+
+_Line = Annotated[int, Field(ge=1, lt=10**9)]
 
 
 class Codebase(Record):
@@ -28,6 +31,20 @@ class Truth(Record):
     severity: Severity
     title: Filled
     description: MaybeFilled = None
+    file: MaybeFilled = None
+    """The path of the file that holds the flaw."""
+    line: _Line | None = None
+    """The flaw's first line in that file."""
+    end_line: _Line | None = None
+    """Its last line, if it has several."""
+
+    @model_validator(mode="after")
+    def _lines_are_in_a_file(self) -> Self:
+        if self.line and not self.file:
+            raise ValueError("it has a `line` and no `file`; add the file")
+        if self.end_line and not (self.line and self.line <= self.end_line):
+            raise ValueError("`end_line` needs a `line` that is no greater; correct them")
+        return self
 
 
 class ContestRecord(Record):
@@ -52,6 +69,7 @@ def read(dataset: Dataset, settings: ContestSettings) -> Iterator[Placed[Row]]:
                 "severity": truth.severity,
                 "title": truth.title,
                 "description": truth.description or "",
+                **truth.model_dump(include={"file", "line", "end_line"}),
             }
             yield f"{where}, truth {number}", row
 

@@ -1,30 +1,36 @@
 """Deciding which findings match each truth: by similarity, by labels or by a model."""
 
-from collections.abc import Callable, Hashable
+import logging
+from collections.abc import Callable, Hashable, Sequence
 from pathlib import Path
 from typing import Annotated, Self
 
 import polars as pl
 import pyarrow as pa
 
+from secgauge.core.digest import digest_path
 from secgauge.core.errors import BadInput
 from secgauge.core.provenance import Mark, Provenance
-from secgauge.core.records import Filled, MaybeFilled, Record, read_records, unique
+from secgauge.core.records import Filled, MaybeFilled, Placed, Record, read_records, unique
 from secgauge.core.tables import Output, Row, Schema
 from secgauge.core.validation import Folded
 from secgauge.judge.hearing import Hearing
 from secgauge.judge.verdicts import MatchLevel
+from secgauge.judge.voting import verbose
 from secgauge.runner.prompts import Prompt
 from secgauge.runner.session import Session
 from secgauge.runner.work import Runner
 from secgauge.tracks.contest import importers
 from secgauge.tracks.contest.contests import audited_contests
-from secgauge.tracks.contest.model_judge import judge_truth
+from secgauge.tracks.contest.model_judge import Voting
 from secgauge.tracks.contest.settings import ContestSettings
-from secgauge.tracks.contest.similarity import shortlists, similarities
+from secgauge.tracks.contest.shortlist import shortlists
+from secgauge.tracks.contest.similarity import similarities
+from secgauge.tracks.contest.staleness import FirstUses, content_digest
 from secgauge.tracks.labelled import labels_of_chosen
 from secgauge.tracks.track import Evidence
 
+log = logging.getLogger(__name__)
 _PROMPT = Path(__file__).with_name("judge.jinja")
 # The offline judge gives a similarity and no verdict, so that a new floor needs no judging.
 _MATCH = pa.struct(
@@ -53,6 +59,8 @@ class Label(Record):
     contest: Filled
     truth_id: Filled
     matches: list[Match]
+    about: MaybeFilled = None
+    """The digest of the truth and findings that it was written for. `--verbose` shows it."""
 
     @property
     def case_id(self) -> str:
@@ -72,6 +80,7 @@ class ContestHearing(Hearing):
         super().__init__(cases, predictions, runner)
         self._settings = settings
         self._contests = audited_contests(Evidence(cases, predictions))
+        self._has_stale_labels = False
 
     @staticmethod
     def needed(predictions: pl.DataFrame) -> bool:
@@ -103,16 +112,46 @@ class ContestHearing(Hearing):
                         f"{spot}: this system has no finding {match.finding_id!r} in "
                         f"{label.contest}; correct the id, or use the labels of its findings"
                     )
-        return [label.model_dump() for _, label in labels]
+        # A whole file of labels is gone through again for a new audit; a file of reviews is not.
+        edition = None if may_be_none else digest_path(path)
+        return [label.model_dump() for label in self._not_stale(path, labels, edition)]
+
+    def _not_stale(
+        self, path: Path, labels: list[Placed[Label]], edition: str | None
+    ) -> list[Label]:
+        """The labels whose truth and findings still read as they did. The others are reported.
+
+        A line with no matches cannot show that it was checked again, so a new `edition` of the
+        file is taken to say so.
+        """
+        contests = {each.name: each for each in self._contests}
+        first_uses, fresh = FirstUses(self.runner.journal.with_name("labelled"), path), []
+        for where, label in labels:
+            matches = sorted((match.finding_id, match.verdict) for match in label.matches)
+            now = content_digest(contests[label.contest], label.truth_id, dict(matches))
+            if now == (label.about or first_uses.about([label.case_id, matches or edition], now)):
+                verbose.info('%s | "about": "%s"', where, now)
+                fresh.append(label)
+            else:
+                self._has_stale_labels = True
+                log.warning(
+                    "%s: this review of %s is stale and is not used, since the truth or its "
+                    'findings have changed; correct it, or add "about": "%s" if it still holds',
+                    *(where, label.case_id, now),
+                )
+        if self.runner.dry is None:
+            first_uses.save()
+        return fresh
+
+    def output(
+        self, rows: Sequence[Row], provenance: Provenance, responses: bytes | None = None
+    ) -> Output:
+        if self._has_stale_labels:
+            provenance = provenance.marked(Mark.STALE_REVIEWS)
+        return super().output(rows, provenance, responses)
 
     def by_votes(self, session: Session, prompt: Prompt) -> list[Row]:
-        return session.ask_each(
-            self._shortlists(), lambda each: judge_truth(*each, session, prompt, self._settings)
-        )
-
-    def _shortlists(self) -> list[tuple[Row, list[Row]]]:
-        size = self._settings.shortlist
-        return [each for contest in self._contests for each in shortlists(contest, size)]
+        return Voting(session, prompt, self._settings).verdicts(self._contests)
 
     def prompt(self, own: Path | None) -> Prompt:
         prompt = Prompt(own or _PROMPT, ["truth", "findings"])
@@ -140,7 +179,8 @@ class ContestHearing(Hearing):
         """What the shortlist loses."""
         listed = {
             (truth["contest"], truth["truth_id"], finding["id"])
-            for truth, findings in self._shortlists()
+            for contest in self._contests
+            for truth, findings in shortlists(contest, self._settings.shortlist)
             for finding in findings
         }
         labelled = standing(right, self._settings).items()

@@ -2,14 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from math import log, sqrt
 
 import numpy as np
 
 from secgauge.core.tables import Row
 from secgauge.stats.intervals import Array
-from secgauge.tracks.contest.contests import Contest
 
 _IDENTIFIER = re.compile(r"[^\W\d]\w+")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -27,7 +26,9 @@ def _words(text: str) -> list[str]:
 
 
 def _terms(entry: Row) -> Counter[str]:
-    body = " ".join(entry.get(key) or "" for key in ("description", "file", "location"))
+    # A truth's file is left out: to share a file is not to share a flaw.
+    keys = ["description"] if "truth_id" in entry else ["description", "file", "location"]
+    body = " ".join(entry.get(key) or "" for key in keys)
     return Counter(_words(entry["title"]) * _TITLE_WEIGHT + _words(body))
 
 
@@ -46,12 +47,3 @@ def similarities(truths: Sequence[Row], findings: Sequence[Row]) -> Array:
         shared = [term for term in weights if term in columns]
         vectors[row, [columns[term] for term in shared]] = [weights[t] / length for t in shared]
     return (vectors[: len(truths)] @ vectors[len(truths) :].T).round(6)
-
-
-def shortlists(contest: Contest, size: int | None) -> Iterator[tuple[Row, list[Row]]]:
-    """Each truth, with the findings most like it."""
-    matrix = similarities(contest.truths, contest.findings)
-    for truth, scores in zip(contest.truths, matrix, strict=True):
-        nearest = np.argsort(-scores, kind="stable")[:size]
-        # In the order of their ids, so that a shift in similarity changes no request.
-        yield truth, [contest.findings[i] for i in sorted(nearest)]

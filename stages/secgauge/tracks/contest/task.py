@@ -28,6 +28,7 @@ from secgauge.runner.replies import object_schema, read_reply
 from secgauge.runner.session import Session
 from secgauge.runner.work import Runner, Work
 from secgauge.systems.task import Task
+from secgauge.tracks.contest.answers import TruthText, withhold_answers
 from secgauge.tracks.contest.cases import PREDICTIONS
 from secgauge.tracks.contest.settings import CheckoutSettings, ContestSettings
 
@@ -52,6 +53,8 @@ class ContestCode:
     codebases: list[Row]
     settings: CheckoutSettings
     cache: Path
+    truths: Sequence[TruthText]
+    """To look for in the files. They are no part of `key`, so a new truth buys no new audit."""
 
     @property
     def key(self) -> str:
@@ -66,7 +69,8 @@ class ContestCode:
         if not self.codebases:
             raise Incomplete("the dataset gives it no `codebases`")
         trees = [self._tree(**codebase) for codebase in self.codebases]
-        return check_out(trees, target, self.settings.withhold)
+        checkout = check_out(trees, target, self.settings.withhold)
+        return withhold_answers(target, checkout, self.truths)
 
     def _tree(self, repository: str, commit: str | None) -> Tree:
         if git.is_plain_folder(repository):
@@ -90,11 +94,16 @@ class ContestTask(Task):
     def __init__(self, inputs: pl.DataFrame, settings: ContestSettings, runner: Runner) -> None:
         super().__init__(inputs, runner)
         self._settings = settings.checkout
+        self._truths: defaultdict[str, list[TruthText]] = defaultdict(list)
+
+    def keep_from_systems(self, cases: pl.DataFrame) -> None:
+        for truth in cases.iter_rows(named=True):
+            self._truths[truth["contest"]].append(TruthText.of(truth))
 
     def projects(self) -> dict[str, ContestCode]:
         cache = self.runner.journal.with_name("checkouts")
         return {
-            name: ContestCode(name, codebases, self._settings, cache)
+            name: ContestCode(name, codebases, self._settings, cache, self._truths[name])
             for name, codebases in self.inputs.iter_rows()
         }
 
