@@ -156,6 +156,10 @@ def test_the_shortlist_costs_a_fifth_and_keeps_the_labelled_matches(datasets, se
     assert 2 * every_call == 5524
     print(f"{calls} calls, with {text / (2 * every_text):.1%} of the text")
     assert text / (2 * every_text) <= 0.2
+    server.reply = lambda call: vote(("F1", "exact"))
+    most_calls, _ = paid(revision="generous")
+    print(f"{most_calls} calls if every batch has a match")
+    assert calls < most_calls <= 5524 / 4
     for name in ("auditagent", "model-labelled"):
         labels = datasets / f"contest-labels/{name}.jsonl"
         done = secgauge(
