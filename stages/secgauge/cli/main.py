@@ -16,6 +16,7 @@ from secgauge.cli import (
     doctor,
     estimate,
     groups,
+    history,
     init,
     mine,
     narration,
@@ -25,6 +26,7 @@ from secgauge.cli import (
     run,
     show,
     stage,
+    sweep,
 )
 from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
 from secgauge.core.markdown import one_line
@@ -71,6 +73,7 @@ class _Group(click.Group):
         pr.pr,
         mine.mine,
         run.run,
+        sweep.sweep,
         show.show,
         check.check,
         estimate.estimate,
@@ -78,6 +81,7 @@ class _Group(click.Group):
         groups.groups,
         checkout.checkout,
         diff.diff,
+        history.history,
         report.report,
         doctor.doctor,
         init.upgrade,
@@ -94,7 +98,7 @@ def main() -> None:
 
     \b
     secgauge init evals && cd evals
-    secgauge add advisory --from advisories.xlsx --system openai:gpt-5
+    secgauge add advisory --from advisories.xlsx --system openai:gpt-6.2-sol
     dvc repro
 
     Exit codes: 0 done; 1 gate failed; 2 bad input or settings; 3 incomplete, and the same
