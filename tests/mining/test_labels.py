@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.cli import run
+from tests.support.cli import run, secgauge
 from tests.support.history import History, function, left_out, mine, mine_one_fix
 
 URL = "https://example.invalid/team/shop"
@@ -201,3 +201,53 @@ def test_a_fix_stands_if_the_old_function_is_only_the_start_of_todays():
     commit = history.commit({"a.py": start + "    wipe(x)\n"})
     history.commit({"a.py": start + "    wipe_all(x)\n"})
     assert list(mine(history.path, commits=[commit]).changed) == ["f"]
+
+
+def test_an_advisory_without_a_commit_leads_to_the_one_that_closes_its_issue(history):
+    fix(history, 1, "f", message="Check the size\n\nFixes #12.")
+    fix(history, 1, "g", message="Fixes #123, and see #12")
+    fix(history, 1, "open", message="Fixes #7")
+    links = [("REPORT", f"{URL}/issues/12"), ("WEB", f"{URL}/issues/7")]
+    advisory("A-1", "", references=[{"type": kind, "url": url} for kind, url in links])
+    done = mine(history.path, "--osv", "osv")
+    assert {name: labels(pair) for name, pair in done.changed.items()} == {"f": (True, False)}
+    history.git("remote", "add", "origin", "https://example.invalid/others/shop")
+    assert "shop gave no pair" in mine(history.path, "--osv", "osv").stderr
+
+
+@pytest.mark.parametrize(
+    ("symbols", "named"),
+    [
+        (["Run", "Parse", "read", "Serve"], ["read"]),
+        (["Parse", "Serve"], ["Parse"]),
+        (["Parse", "Run"], ["Parse", "Run"]),
+    ],
+)
+def test_go_symbols_that_may_only_be_callers_give_no_label(history, symbols, named):
+    for value in (0, 1):
+        code = [f"func {name}() int {{ return {value} }}\n" for name in ("Parse", "Run", "read")]
+        commit = history.commit({"a.go": "package a\n" + "".join(code)})
+    advisory("A-1", commit, affected=[{"ecosystem_specific": {"imports": [{"symbols": symbols}]}}])
+    done = mine(history.path, "--osv", "osv")
+    assert [name for name, pair in done.changed.items() if pair["before"]["label"]] == named
+
+
+def test_a_copy_in_a_folder_of_builds_does_not_take_the_sources_place(history):
+    for value in (0, 1):
+        commit = history.commit({f"{it}/a.py": function("a", value) for it in ("deno_dist", "src")})
+    pair = mine(history.path, commits=[commit]).changed["a"]
+    assert (pair["path"], labels(pair)) == ("src/a.py", (True, False))
+
+
+def test_reviews_alone_can_label_a_dataset_and_show_that_a_fix_left_a_flaw(history):
+    for value in (1, 2):
+        fix(history, value, "f", message="Fix")
+    pairs = mine(history.path, "--grep", "fix").pairs
+    # A count of 0 or 1 in the evidence is no column of labels.
+    pairs[0]["evidence"]["after"]["omitted"]["callees"] = 1
+    Path("pairs.jsonl").write_text("".join(json.dumps(pair) + "\n" for pair in pairs))
+    Path("r.csv").write_text("id,verdict\n" + "".join(f"{it['id']},faulty\n" for it in pairs))
+    words = ["--data", "pairs.jsonl", "--set", "reviews=r.csv", "--system", "shorter"]
+    assert secgauge("run", "pairs", *words, "--out", "run").code == 0
+    metrics = json.loads(Path("run/metrics.json").read_text())
+    assert metrics["tp"] + metrics["fn"] == 3

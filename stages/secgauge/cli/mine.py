@@ -17,12 +17,17 @@ from secgauge.core.markdown import Grid, one_line, show, some
 
 if TYPE_CHECKING:
     from secgauge.mining.pairs import Pair
+    from secgauge.mining.projects import Flaw
     from secgauge.mining.summary import LeftOut
 
 
 @click.command()
 @click.argument("repositories", metavar="REPO...", nargs=-1, required=True, type=Path)
 @click.option("--out", required=True, metavar="FILE", type=Path, help="The JSONL file to write.")
+@click.option(
+    "--projects", metavar="DIR", type=Path, help="Also write the fixes for the scanner track."
+)
+@click.option("--reviews", metavar="FILE", type=Path, help="Decisions on pairs, for --projects.")
 @click.option(
     "--osv", metavar="PATH", multiple=True, type=Path, help="OSV records: a file, folder or zip."
 )
@@ -74,7 +79,14 @@ def mine(verbose: bool, **values: Any) -> None:
         raise click.UsageError("say where the fixes are, with --osv, --commits or --grep")
     if out.is_dir() or out.suffix.lower() != ".jsonl":
         raise BadInput(f"--out: {out} will hold JSON Lines; name a file that ends in .jsonl")
-    if out.resolve() in [path.resolve() for path in (*values["osv"], values["commits"]) if path]:
+    if values["reviews"] and not values["projects"]:
+        raise click.UsageError(
+            "--reviews is for --projects; to score pairs, give the file as the dataset's `reviews`"
+        )
+    if values["projects"] and out.resolve().is_relative_to(values["projects"].resolve()):
+        raise BadInput(f"--out: {out} is inside --projects; name a file beside that folder")
+    inputs = (*values["osv"], values["commits"], values["reviews"])
+    if out.resolve() in [path.resolve() for path in inputs if path]:
         raise BadInput(f"--out: {out} is also an input; name another file")
 
     from secgauge.mining.summary import LeftOut
@@ -83,7 +95,7 @@ def mine(verbose: bool, **values: Any) -> None:
     try:
         from secgauge.mining import miner
 
-        pairs = miner.mine(miner.Options(**values), left_out, _progress)
+        pairs, flaws = miner.mine(miner.Options(**values), left_out, _progress)
     except ModuleNotFoundError as error:
         if not (error.name or "").startswith("tree_sitter"):
             raise
@@ -95,6 +107,8 @@ def mine(verbose: bool, **values: Any) -> None:
         raise BadInput(f"no fix gave a pair, so {out} was not written; choose other commits")
     _print_kept(pairs, out)
     _print_control([pair for pair in pairs if pair.basis.is_labelled], values["domain"])
+    if values["projects"]:
+        _print_projects(flaws, values["projects"])
 
 
 def _progress(items: Sequence[Any], title: str) -> Iterable[Any]:
@@ -131,8 +145,22 @@ def _print_kept(pairs: Sequence["Pair"], out: Path) -> None:
     if unreviewed := sum(not pair.basis.is_labelled for pair in pairs):
         click.echo(
             f"{unreviewed} are unreviewed, and stay out of scores until the dataset's `reviews` "
-            "file decides them."
+            "file decides them. Write it yourself, or ask a model with `secgauge review`."
         )
+
+
+def _print_projects(flaws: Sequence["Flaw"], folder: Path) -> None:
+    from secgauge.mining.projects import CASES
+
+    if not flaws:
+        raise BadInput(
+            f"no pair is labelled faulty, so {folder} was not written; decide some, and give "
+            "the file as --reviews"
+        )
+    fixes = len({flaw.pair.fix for flaw in flaws})
+    click.echo(one_line(f"Wrote {len(flaws)} flaws from {fixes} fixes to {folder / CASES}."))
+    if without_cwe := sum(not flaw.pair.cwe for flaw in flaws):
+        click.echo(f"{without_cwe} have no CWE, so any finding on their changed lines is a hit.")
 
 
 def _print_control(labelled: Sequence["Pair"], domain: str) -> None:

@@ -1,8 +1,8 @@
 """What OSV records say about fixes: their commits, their CWEs and the functions at fault."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ _COMMIT_URL = re.compile(
     r"(?i)(?P<repository>.*?)(?:/-|/pull/\d+)?(?:/commits?/(?:\?(?:.*&)?id=)?|/\+/|[;?]h=)"
     r"(?P<commit>[0-9a-f]{7,64})\b"
 )
+_ISSUE_URL = re.compile(r"(?P<repository>.*?)(?:/-)?/(?:issues|pull)/(?P<number>\d+)/?(?:#.*)?")
 _CWE = re.compile(r"(?i)(?:\bCWE-|cwe\.mitre\.org/data/definitions/)0*(\d+)")
 _NOT_FIXES = ("INTRODUCED", "EVIDENCE")
 
@@ -66,8 +67,23 @@ class Advisory:
     """The functions that it lists, as Go's and RustSec's records do."""
     commits: tuple[tuple[str, str], ...]
     """Each fix's repository, as OWNER/NAME, and its hash, which may be abbreviated."""
+    issues: tuple[tuple[str, str], ...]
+    """The repository and number of each issue or pull request that reports or fixes it."""
     projects: frozenset[str]
     """The names of its packages and repositories."""
+
+    def without_callers(self, changed: Sequence[Function]) -> "Advisory":
+        """The advisory without the symbols that it may list only because they reach the flaw.
+
+        Go's records add every exported function that calls a faulty one. So an exported symbol
+        is evidence only if the fix changed no other, or changed all of them.
+        """
+        in_go = {each.full_name for each in changed if each.piece.language.name == "go"}
+        listed = self.symbols & in_go
+        if len(listed) < 2 or listed == self.symbols:
+            return self
+        unexported = (name for name in listed if not name.rpartition(".")[2][:1].isupper())
+        return replace(self, symbols=frozenset(unexported))
 
     def names(self, function: Function, is_ambiguous: bool) -> bool:
         """Whether it names the function as code, and not just uses a word such as "open".
@@ -112,6 +128,7 @@ def read_advisories(path: Path) -> Iterator[Advisory]:
                 name for each in affected for name in _symbols(each.ecosystem_specific)
             ),
             commits=commits,
+            issues=tuple(_issues(references)),
             projects=frozenset([*packages, *(repository for repository, _ in commits)]),
         )
 
@@ -133,6 +150,15 @@ def _fix_commits(affected: list[_Affected], references: list[_Reference]) -> lis
         for url, commit in found
         if re.fullmatch(r"[0-9a-fA-F]{7,64}", commit)
     ]
+
+
+def _issues(references: list[_Reference]) -> Iterator[tuple[str, str]]:
+    """A link of another type may be mere background, or the change that brought the flaw."""
+    for reference in references:
+        link = _ISSUE_URL.fullmatch(reference.url.strip())
+        types = ("FIX",) if "/pull/" in reference.url else ("FIX", "REPORT")
+        if link and reference.type.upper() in types and (name := name_in_url(link["repository"])):
+            yield name, link["number"]
 
 
 def _symbols(value: Any, is_listed: bool = False) -> Iterator[str]:

@@ -14,6 +14,7 @@ from secgauge.mining.languages import language_of
 from secgauge.mining.parsing import Call, Function
 from secgauge.mining.repository import Commit, Repository
 from secgauge.mining.sources import Located, SourceFile, Sources
+from secgauge.mining.summary import Reason
 
 MAX_NEIGHBOURS = 8
 """Callers, and also callees."""
@@ -58,6 +59,11 @@ class Snapshot:
         file = self._sources.read(self._repository, path, self._blobs[path])
         assert isinstance(file, SourceFile)
         return file
+
+    def files(self) -> Iterator[tuple[str, SourceFile | Reason]]:
+        """Each of the project's own source files, or the reason why it cannot be read."""
+        for path, blob in sorted(self._blobs.items()):
+            yield path, self._sources.read(self._repository, path, blob)
 
     def _files_near(self, own: SourceFile) -> tuple[list[SourceFile], int]:
         """The files to search, nearest first, and the number for which there was no room."""

@@ -19,7 +19,7 @@ _BY_PATH = {
       | (^|/)(test[-_][^/]* | tests\.\w+ | conftest\.py)$
       | ([-_.](unit)?tests? | \.spec | _fuzzer | [a-z0-9]Tests?)\.\w+$ | \.t\.sol$""",
     Reason.GENERATED: r"""
-        (^|/)(generated|__generated__)/ | ^dist/ | (^|/)zz_generated[^/]*$
+        (^|/)(generated|__generated__)/ | ^(\w+[-_])?dist/ | (^|/)zz_generated[^/]*$
       | ([-.]min | \.bundle | \.pb(\.gw)? | _pb2(_grpc)? | [._]generated | \.g | \.[Dd]esigner)
         \.\w+$""",
 }

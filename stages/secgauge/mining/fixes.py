@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -70,12 +70,9 @@ class Fixes:
                 self._left_out.add(Reason.UNKNOWN_COMMIT, f"{listed[1]} ({path}, line {number})")
 
     def add_matching(self, pattern: str) -> None:
-        """Merges off the main line only bring in other work, so they are not searched."""
-        search = ["rev-list", "--extended-regexp", "--regexp-ignore-case", f"--grep={pattern}"]
         for repository in self._repositories:
-            for kind in (["--no-merges"], ["--merges", "--first-parent"]):
-                for name in repository.git(*search, *kind, repository.head.id, "--").split():
-                    self._add(repository, repository.commit(name), "grep")
+            for commit in _matching(repository, pattern):
+                self._add(repository, commit, "grep")
 
     def add_advised(self, advisories: Sequence[Advisory]) -> None:
         """An advisory is about a repository that has its name, or that holds one of its commits."""
@@ -93,11 +90,18 @@ class Fixes:
 
         for advisory in advisories:
             commits = [name for project, name in advisory.commits if is_ours(project)]
-            if not any(map(is_ours, advisory.projects)):
+            # A number means nothing in another owner's repository of the same name.
+            issues = [
+                (repository, number)
+                for project, number in advisory.issues
+                for repository in self._repositories
+                if repository.name.lower() in (project, project.rpartition("/")[2])
+            ]
+            if not issues and not any(map(is_ours, advisory.projects)):
                 self._left_out.add(Reason.OTHER_REPOSITORY, advisory.id)
             elif advisory.is_withdrawn:
                 self._left_out.add(Reason.WITHDRAWN, advisory.id)
-            elif not commits:
+            elif not (commits := commits or [it for each in issues for it in _closing(*each)]):
                 self._left_out.add(Reason.NO_COMMIT, advisory.id)
             else:
                 self._add_commits(advisory, commits)
@@ -125,6 +129,23 @@ class Fixes:
             else:
                 chosen.append(fix)
         return chosen
+
+
+def _matching(repository: Repository, pattern: str) -> Iterator[Commit]:
+    """The commits whose message matches. Merges off the main line only bring in other work."""
+    search = ["rev-list", "--extended-regexp", "--regexp-ignore-case", f"--grep={pattern}"]
+    for kind in (["--no-merges"], ["--merges", "--first-parent"]):
+        names = repository.git(*search, *kind, repository.head.id, "--").split()
+        yield from map(repository.commit, names)
+
+
+def _closing(repository: Repository, number: str) -> list[str]:
+    """The commits that say that they close this issue, or that merge this pull request."""
+    closes = re.compile(
+        rf"(?i)\b(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?):? +#{number}\b"
+        rf"|\AMerge pull request #{number}\b|\A.*\(#{number}\)(?=\n|\Z)"
+    )
+    return [it.id for it in _matching(repository, f"#{number}") if closes.search(it.message)]
 
 
 def _age(fix: Fix) -> tuple[int, int, str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 
+from secgauge.mining.macros import comment_ranges
 from secgauge.mining.parsing import Comment, Function, Piece
 
 _ADVISORY_ID = re.compile(
@@ -13,6 +14,7 @@ _TELLING_WORDS = re.compile(
     r"(?i)\b(?:cve|cwe|ghsa|vuln\w*|secur\w*|insecure|unsafe|exploit\w*|attack\w*|inject\w*|xss"
     r"|csrf|fix\w*|patch\w*|bug\w*|flaw\w*|todo|xxx|hack|nosec|nosemgrep|nosonar|noqa|nolint)\b"
 )
+_DIRECTIVE = re.compile(rb"#!/[\w/. -]+$|//go:[a-z]+ |# (-\*- )?coding[:=] ?[\w-]+( -\*-)?$")
 _GAP = b"\0"
 
 
@@ -39,6 +41,27 @@ def source_of(function: Function, kept_comments: Collection[bytes] = ()) -> str:
         each for each in function.comments if text[each.start : each.end] not in kept_comments
     ]
     return _without(text, start, function.end, removed)
+
+
+def bare_code(piece: Piece) -> bytes:
+    """The piece without its comments and tests. Every other line keeps its number."""
+    text, language = piece.text, piece.language
+    comments = piece.comments
+    if language.macros:
+        comments = [Comment(*each, b"") for each in comment_ranges(text)]
+    removed = [each for each in comments if not _DIRECTIVE.match(text[each.start : each.end])]
+    removed += [Comment(*each, language.empty_item.encode()) for each in piece.tests]
+    # A comment in a macro must not end the macro.
+    line_end = rb"\\?\n" if language.macros else rb"\n"
+    parts, start = [], 0
+    for each in sorted(removed):
+        if each.start >= start:
+            line_ends = re.findall(line_end, text[each.start : each.end])
+            parts += [text[start : each.start], each.stand_in or _GAP, *line_ends]
+            start = each.end
+    code = re.sub(rb"(?m)(?<![ \t\0])[ \t]*+\0[ \t\0]*+$", b"", b"".join([*parts, text[start:]]))
+    readable = code.replace(_GAP, b" ").decode(errors="surrogateescape")
+    return hide_advisory_ids(readable).encode(errors="surrogateescape")
 
 
 def imports_of(piece: Piece) -> list[str]:

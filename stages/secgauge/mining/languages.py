@@ -37,6 +37,8 @@ class Language:
     piece: str | None = None
     """Matches a run of whole top-level definitions, which can be parsed alone. It saves parsing
     what a commit left unchanged. Without it, a file is one piece."""
+    empty_item: str = ""
+    """A definition of nothing, which takes the place of a `@test` in a project's files."""
     macros: bool = False
     """Whether the C preprocessor can make correct code fail to parse."""
     implicit_this: bool = False

@@ -41,6 +41,11 @@ def without_export_macros(code: bytes) -> bytes:
     return _hide(code, _EXPORTED_CLASS) if b"class " in code or b"struct " in code else code
 
 
+def comment_ranges(code: bytes) -> list[tuple[int, int]]:
+    """Where the comments are. The grammar takes one in a `#define` for part of the macro."""
+    return [found.span() for found in _COMMENT_OR_LITERAL.finditer(code) if found["hide"]]
+
+
 def outlines_only(code: bytes) -> bytes:
     """`code` with spaces for its comments, directives and functions' bodies. Offsets are kept."""
     code = _hide(code, _COMMENT_OR_LITERAL, _OTHER_BRANCH, _DIRECTIVE, _EXPORTED_CLASS)

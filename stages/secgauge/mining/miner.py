@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from secgauge.core.errors import BadInput
-from secgauge.mining import relations
+from secgauge.mining import projects, relations
 from secgauge.mining.advisories import read_advisories
 from secgauge.mining.changes import Changes, find_changes
 from secgauge.mining.context import Snapshot
@@ -36,6 +36,8 @@ class Options:
 
     repositories: Sequence[Path]
     out: Path
+    projects: Path | None
+    reviews: Path | None
     osv: Sequence[Path]
     commits: Path | None
     grep: str | None
@@ -47,8 +49,12 @@ class Options:
     exclude: Sequence[str]
 
 
-def mine(options: Options, left_out: LeftOut, progress: ShowProgress) -> list[Pair]:
-    """Write the dataset, unless there is no pair, and return its pairs."""
+def mine(
+    options: Options, left_out: LeftOut, progress: ShowProgress
+) -> tuple[list[Pair], list[projects.Flaw]]:
+    """Write the datasets, unless there is no pair. Returns the pairs, and the projects' flaws."""
+    if options.projects:
+        projects.check_folder(options.projects)
     with ExitStack() as stack:
         paths = {path.resolve(): path for path in options.repositories}.values()
         repositories = [stack.enter_context(closing(Repository(path))) for path in paths]
@@ -72,9 +78,20 @@ def mine(options: Options, left_out: LeftOut, progress: ShowProgress) -> list[Pa
             for group in progress(by_fix, "Finding calls")
             for record in miners[group[0].fix.repository].records(group)
         )
-        if pairs:
-            _write(options.out, records)
-        return pairs
+        for each in repositories:
+            if all(pair.fix.repository is not each for pair in pairs):
+                log.warning("%s gave no pair", each.path)
+        if not pairs:
+            return [], []
+        flaws = projects.flaws_of(pairs, options.reviews) if options.projects else []
+        _write(options.out, records)
+        if options.projects and flaws:
+            projects.write(
+                options.projects,
+                progress(projects.by_fix(flaws), "Writing projects"),
+                lambda fix, commit: miners[fix.repository].snapshot_at(commit),
+            )
+        return pairs, flaws
 
 
 def _name_apart(repositories: Sequence[Repository]) -> None:
@@ -186,19 +203,23 @@ class _Miner:
         """The records of one fix's pairs, each side with the context of its own commit."""
         records = [pair.record(self._options.domain) for pair in pairs]
         for side, commit in (("before", pairs[0].parent), ("after", pairs[0].fix.commit)):
-            try:
-                self._snapshot.move_to(commit)
-            except Missing:
-                raise BadInput(
-                    f"{self._repository.path} lacks folders of {commit.id[:12]}; "
-                    "clone it again without --filter"
-                ) from None
+            self.snapshot_at(commit)
             for pair, record in zip(pairs, records, strict=True):
                 located = self._locate(getattr(pair, side))
                 context = self._snapshot.context(located, self._options.context_chars)
                 record["evidence"][side]["omitted"] = context.pop("omitted")
                 record[side] |= context
         return records
+
+    def snapshot_at(self, commit: Commit) -> Snapshot:
+        try:
+            self._snapshot.move_to(commit)
+        except Missing:
+            raise BadInput(
+                f"{self._repository.path} lacks folders of {commit.id[:12]}; "
+                "clone it again without --filter"
+            ) from None
+        return self._snapshot
 
     def _locate(self, version: Version) -> Located:
         return next(

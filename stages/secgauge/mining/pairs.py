@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from difflib import SequenceMatcher
 from enum import StrEnum
 from functools import cached_property
+from itertools import takewhile
+from operator import eq
 from typing import Any
 
 from secgauge.core.digest import digest
@@ -16,6 +18,8 @@ from secgauge.mining.fixes import Fix
 from secgauge.mining.giveaways import hide_advisory_ids, shared_comments, source_of
 from secgauge.mining.repository import Commit
 from secgauge.mining.sources import Located
+
+_ADVISORY_CHARS = 2000
 
 
 class Basis(StrEnum):
@@ -50,6 +54,8 @@ class Version:
     lines: tuple[int, int]
     column: int
     changed_lines: list[int]
+    changed_span: tuple[int, int]
+    """The first and last line of the change, with the unchanged line on each side of it."""
     source: str
     """As a system sees it."""
     code: str
@@ -88,8 +94,6 @@ class Pair:
     def record(self, domain: str) -> dict[str, Any]:
         """As the pairs track reads it, without the sides' context."""
         advisories = [self.advisories[name] for name in sorted(self.advisories)]
-        cwe = sorted({name for each in advisories for name in each.cwe})
-        labels = {"before": self.basis.is_faulty, "after": self.still_faulty is not None}
         record: dict[str, Any] = {
             "id": self.id,
             "domain": domain,
@@ -98,7 +102,7 @@ class Pair:
             "cluster": self.cluster,
             "path": hide_advisory_ids(self.before.path),
             "name": hide_advisory_ids(self.before.name),
-            "cwe": [] if self.basis.is_reference else cwe,
+            "cwe": [] if self.basis.is_reference else self.cwe,
             "unreviewed": not self.basis.is_labelled,
             "evidence": {
                 "basis": self.basis,
@@ -107,7 +111,10 @@ class Pair:
                 ),
                 "date": datetime.fromtimestamp(self.fix.commit.written_at, UTC).date().isoformat(),
                 "subject": self.fix.commit.message.partition("\n")[0],
-                "advisories": [{"id": it.id, "published": it.published} for it in advisories],
+                "advisories": [
+                    {"id": it.id, "published": it.published, "text": it.text[:_ADVISORY_CHARS]}
+                    for it in advisories
+                ],
                 "functions_changed": self.functions_changed,
                 "unseen": self.unseen,
                 "repeats": [each.commit.id for each in self.repeats],
@@ -122,9 +129,18 @@ class Pair:
                 "lines": version.lines,
                 "changed_lines": version.changed_lines,
             }
-            label = labels[side] if self.basis.is_labelled else None
-            record[side] = {"source": version.source, "label": label}
+            record[side] = {"source": version.source, "label": self.label(side)}
         return record
+
+    def label(self, side: str) -> bool | None:
+        """Whether the side is faulty; None if only a review can tell."""
+        if side == "after" and self.still_faulty:
+            return True
+        return (side == "before" and self.basis.is_faulty) if self.basis.is_labelled else None
+
+    @property
+    def cwe(self) -> list[str]:
+        return sorted({name for each in self.advisories.values() for name in each.cwe})
 
     def sides(self) -> list[tuple[str, Version, Commit]]:
         return [("before", self.before, self.parent), ("after", self.after, self.fix.commit)]
@@ -137,12 +153,14 @@ def changed_pairs(fix: Fix, parent: Commit, changes: Changes) -> Iterator[Pair]:
     """A pair for each changed function. Few of them have the evidence for a label."""
     names = Counter(before.function.name for before, _ in changes.changed)
     full_names = Counter(before.function.full_name for before, _ in changes.changed)
+    functions = [before.function for before, _ in changes.changed]
+    advisories = [each.without_callers(functions) for each in fix.advisories.values()]
     is_only = len(changes.changed) == 1 and not changes.unseen
     for before, after in changes.changed:
         function = before.function
         # A name cannot tell overloads apart.
         is_named = full_names[function.full_name] == 1 and any(
-            each.names(function, names[function.name] > 1) for each in fix.advisories.values()
+            each.names(function, names[function.name] > 1) for each in advisories
         )
         if not fix.is_known:
             basis = Basis.MESSAGE_ONLY
@@ -158,7 +176,9 @@ def make_pair(
 ) -> Pair:
     sides = before, after
     kept = shared_comments(before.function, after.function)
-    changed = _changed_lines(*(side.function.text.split(b"\n") for side in sides))
+    old_lines, new_lines = (side.function.text.split(b"\n") for side in sides)
+    changed = _changed_lines(old_lines, new_lines)
+    above, below = _margins(old_lines, new_lines)
     code = [[" ".join(line.split()) for line in source_of(it.function).split("\n")] for it in sides]
     versions = [
         Version(
@@ -167,6 +187,7 @@ def make_pair(
             lines=(side.line, side.line + side.function.text.count(b"\n")),
             column=side.function.column,
             changed_lines=[side.line + offset for offset in offsets],
+            changed_span=(side.line + above, side.line + side.function.text.count(b"\n") - below),
             source=source_of(side.function, kept),
             code=digest("".join(lines).replace(" ", "")),
         )
@@ -187,6 +208,13 @@ def make_pair(
         unseen=changes.unseen[:_MOST_UNSEEN_LISTED],
         advisories=dict(fix.advisories),
     )
+
+
+def _margins(old: list[bytes], new: list[bytes]) -> tuple[int, int]:
+    """How many lines lie above and below the change, less the one that touches it at each end."""
+    above = sum(takewhile(bool, map(eq, old, new)))
+    below = sum(takewhile(bool, map(eq, old[above:][::-1], new[above:][::-1])))
+    return max(above - 1, 0), max(below - 1, 0)
 
 
 def _changed_lines(old: list[bytes], new: list[bytes]) -> list[list[int]]:

@@ -83,6 +83,7 @@ class Piece:
     functions: list[Function] = field(default_factory=list)
     imports: list[tuple[int, int]] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list)
+    tests: list[tuple[int, int]] = field(default_factory=list)
     errors: list[bytes] = field(default_factory=list)
     """The lines that do not parse."""
     names: frozenset[str] = frozenset()
@@ -105,6 +106,7 @@ def parse(language: Language, text: bytes) -> Piece:
         root = language.parser.parse(outlines_only(text)).root_node
         definitions = _matches(language, root)
     piece.errors = list(_errors(root, text))
+    piece.tests = [each["test"][0].byte_range for each in definitions["test"]]
     piece.functions = _functions(piece, definitions)
     piece.comments = _comments(found)
     _add_calls(piece, found["call"])
@@ -164,7 +166,6 @@ def _declared_name(node: Node) -> str:
 def _functions(piece: Piece, found: dict[str, list[Captures]]) -> list[Function]:
     """Every function, in the order of the file, with an inner one after the one that holds it."""
     private = {each["private"][0].end_byte for each in found["private"]}
-    tests = [each["test"][0].byte_range for each in found["test"]]
     definitions = [
         (each[kind][0], kind, _name_parts(each))
         for kind in ("scope", "function")
@@ -195,7 +196,7 @@ def _functions(piece: Piece, found: dict[str, list[Captures]]) -> list[Function]
             scope=(*scope, *parts[:-1]),
             is_method=is_method,
             is_private=end in private and not is_method,
-            is_test=any(first <= start < last for first, last in tests),
+            is_test=any(first <= start < last for first, last in piece.tests),
             is_broken=node.has_error and not piece.language.macros,
         )
         functions.append(function)

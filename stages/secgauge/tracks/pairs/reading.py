@@ -44,7 +44,8 @@ def read_pairs(dataset: Pairs) -> list[Placed[PairRecord]]:
         return pair_up(sides, path)
     pairs = [(where, _pair(row, fields, where)) for where, row in rows]
     labelled = any(pair.label(side) is not None for _, pair in pairs for side in SIDES)
-    if not labelled and not dataset.all_fixes:
+    all_unreviewed = all(pair.unreviewed for _, pair in pairs)
+    if not (labelled or all_unreviewed or dataset.all_fixes):
         _check_no_labels(rows, fields)
     return pairs
 

@@ -21,7 +21,7 @@ class Review(Record):
 
 def apply_reviews(rows: Sequence[Placed[Row]], path: Path) -> list[Placed[Row]]:
     """The pairs with their reviewed labels, and without those to skip."""
-    reviews = _read(path, {row["case_id"] for _, row in rows})
+    reviews = read_reviews(path, {row["case_id"] for _, row in rows})
     kept, admitted = [], []
     for where, row in rows:
         if review := reviews.get(row["case_id"]):
@@ -33,11 +33,23 @@ def apply_reviews(rows: Sequence[Placed[Row]], path: Path) -> list[Placed[Row]]:
             row["after_label"] = row["before_label"] and bool(row["after_label"])
             row |= {"unreviewed": False, "labelled_by_model": review.model}
         kept.append((where, row))
-    _join_clusters([row for _, row in kept if not row["unreviewed"]], admitted)
+    scored = [row for _, row in kept if not row["unreviewed"]]
+    _mark_flaws_left(scored, reviews.keys())
+    _join_clusters(scored, admitted)
     return kept
 
 
-def _read(path: Path, ids: Collection[str]) -> dict[str, Review]:
+def _mark_flaws_left(scored: Sequence[Row], reviewed: Collection[str]) -> None:
+    """Code that a review calls faulty is still faulty as the after side of an earlier fix."""
+    faulty = [row for row in scored if row["before_label"]]
+    by_code = {(it["repository"], it["before"]): it for it in faulty if it["case_id"] in reviewed}
+    for row in faulty:
+        if not row["after_label"] and (later := by_code.get((row["repository"], row["after"]))):
+            row["after_label"] = True
+            row["labelled_by_model"] = row.get("labelled_by_model") or later["labelled_by_model"]
+
+
+def read_reviews(path: Path, ids: Collection[str]) -> dict[str, Review]:
     """Each pair's deciding review. A person's outranks a model's."""
     by_person: dict[str, Placed[Review]] = {}
     by_model: dict[str, Placed[Review]] = {}

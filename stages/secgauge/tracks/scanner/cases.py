@@ -20,6 +20,7 @@ _LABELS = pa.list_(
             ("file", pa.string()),
             ("end_line", pa.int64()),
             ("file_lines", pa.int64()),
+            ("flaw", pa.string()),
         ]
     )
 )
@@ -34,7 +35,7 @@ _PROJECT = pa.struct(
 )
 
 OPTIONAL_FIELDS = (
-    *("other_kinds", "file", "end_line", "file_lines"),
+    *("other_kinds", "file", "end_line", "file_lines", "flaw"),
     *("project", "safe", "incomplete", "own_scope", "matching"),
 )
 """The fields of a case that are null unless its dataset uses them."""
@@ -88,7 +89,7 @@ VULNERABLE = "vulnerable"
 """The kind of a truth or a finding that names a package and no other kind."""
 
 ANY_KIND = "any"
-"""The kind of a safe place that names none: no finding there is right."""
+"""The kind of a label that every finding at its place matches, as a safe place with no kind."""
 
 CODE = "code"
 """The built-in family of source code."""

@@ -89,4 +89,8 @@ def entries_of(case: Row, matcher: Matcher, tolerance: int) -> Iterator[Row]:
         else:
             yield finding_entry(finding, Outcome.FP, kind)
     flagged = set(safe_place.values())
-    yield from (passed_entry(place) for number, place in enumerate(safe) if number not in flagged)
+    reported = {number for number, _ in candidates}
+    for number, place in enumerate(safe):
+        if number not in flagged:
+            # A finding that went to a neighbouring label may still be about this place's flaw.
+            yield passed_entry(place) | ({"flaw": None} if number in reported else {})

@@ -37,6 +37,7 @@ GRADES = Schema(
         ("safe", pa.bool_()),
         ("only_listed", pa.bool_()),
         ("category", pa.string()),
+        ("flaw", pa.string()),
     ],
 )
 
@@ -91,7 +92,7 @@ def _by_case(joined: pl.DataFrame) -> pl.DataFrame:
         + pl.when(flagged).then(pl.lit("p")).otherwise(pl.lit("n")),
         kind=distinct("expected", "kind"),
         line=pl.lit(None, pl.Int64),
-        **dict.fromkeys(("file", "package", "category"), pl.lit(None, pl.String)),
+        **dict.fromkeys(("file", "package", "category", "flaw"), pl.lit(None, pl.String)),
         **dict.fromkeys(("safe", "only_listed"), pl.lit(None, pl.Boolean)),
         rules=distinct("findings", "rule"),
     ).select(name for name, _ in GRADES.columns if name != "loss")
@@ -100,6 +101,7 @@ def _by_case(joined: pl.DataFrame) -> pl.DataFrame:
 def _by_finding(joined: pl.DataFrame, settings: ScannerSettings) -> pl.DataFrame:
     cases = joined.to_dicts()
     matcher = Matcher(settings, (truth for case in cases for truth in case["expected"]))
+    fixed = {place["flaw"] for case in cases for place in case["safe"] or ()}
     rows = []
     for case in cases:
         rule = SUITE_RULES.get(case["matching"], entries_of)
@@ -114,5 +116,7 @@ def _by_finding(joined: pl.DataFrame, settings: ScannerSettings) -> pl.DataFrame
         for number, entry in enumerate(entries or [{"outcome": Outcome.CLEAN}]):
             is_unread = entry.get("file") in unread or (unread and not entries)
             skipped = {"status": Status.SKIPPED} if is_unread else {}
-            rows.append(common | entry | {"entry": number} | skipped)
+            # `limit` or `exclude` may have left out the case with the fix.
+            flaw = entry.get("flaw") if entry.get("flaw") in fixed else None
+            rows.append(common | entry | {"entry": number, "flaw": flaw} | skipped)
     return GRADES.frame(rows)

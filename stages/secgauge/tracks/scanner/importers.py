@@ -83,6 +83,7 @@ def _case(
         "own_scope": bool(record.scope) or None,
         "incomplete": not complete or None,
         "matching": record.matching,
+        "labelled_by_model": record.labelled_by_model,
     }
 
 
@@ -94,6 +95,7 @@ def _label(label: Label) -> Row:
         "ids": sorted({*filter(None, [label.advisory]), *label.aliases}),
         "other_kinds": others or None,
         "end_line": label.end_line,
+        "flaw": label.flaw,
     }
 
 

@@ -42,7 +42,11 @@ def tally(settings: ScannerSettings, best_case: bool) -> dict[str, pl.Expr]:
     # With these weights, each of OWASP's categories counts as one positive and one negative.
     is_test = pl.col("category").is_not_null()
     weight = is_test / pl.len().over("category", "positive")
+    is_fixed_flaw = positive & pl.col("flaw").is_not_null()
+    is_silent = (~positive & (counts["tn"] | forgiven)).any().over("flaw", "repeat")
     return counts | {
+        "fixed_flaws": is_fixed_flaw,
+        "cleared": is_fixed_flaw & (counts["tp"] | forgiven) & is_silent,
         "category_positives": weight * positive,
         "category_found": weight * (counts["tp"] | (positive & forgiven)),
         "category_negatives": weight * ~positive,
@@ -132,6 +136,10 @@ def _where_they_apply(cases: pl.DataFrame) -> Iterator[Metric]:
         yield rate("owasp_score", score, bounded=True, primary=True, slices=None)
     if cases["safe"].is_not_null().any():
         yield Metric("safe_flagged", Count("safe_flagged"), better="lower")
+    if cases["safe"].explode().struct.field("flaw").is_not_null().any():
+        # Of the flaws whose fix is a case too: those found, and no longer reported after it.
+        yield Metric("cleared", Count("cleared"), headline=True, better="higher")
+        yield rate("cleared_rate", Proportion(["cleared"], ["fixed_flaws"]), bounded=True)
     if cases["incomplete"].any():
         judged = ["found", "alarms", "unreviewed"]
         yield Metric("unreviewed", Count("unreviewed"), headline=True)

@@ -78,6 +78,8 @@ class Label(Record):
     package: MaybeFilled = None
     advisory: MaybeFilled = None
     aliases: Annotated[list[Filled], Listed] = []
+    flaw: MaybeFilled = None
+    """A name that a truth shares with its safe place in the case that has the fix."""
 
     @model_validator(mode="before")
     @classmethod
@@ -145,6 +147,8 @@ class FixtureRecord(Record):
     """The kinds that this case is labelled for, in place of the dataset's."""
     matching: Annotated[Matching | None, Folded] = None
     """A public suite's rule, in place of ours."""
+    labelled_by_model: MaybeFilled = None
+    """The model that decided its labels, if one did."""
 
     @model_validator(mode="before")
     @classmethod

@@ -8,6 +8,7 @@ import polars as pl
 from secgauge.core.errors import BadInput
 from secgauge.core.tables import Row
 from secgauge.findings.names import is_cwe, plain_kind
+from secgauge.tracks.scanner.cases import ANY_KIND
 from secgauge.tracks.scanner.rules import Matcher
 from secgauge.tracks.scanner.settings import ScannerSettings
 from secgauge.tracks.track import Evidence
@@ -30,7 +31,7 @@ def check_vocabulary(evidence: Evidence, settings: ScannerSettings) -> None:
     kinds = pl.concat([cases["scope"].explode(), cases["expected"].explode().struct.field("kind")])
     labelled = set(map(plain_kind, kinds.drop_nulls().unique()))
     tools = {each["tool"] for each in findings} - {"model", "auditor"}
-    if not tools or not labelled:
+    if not tools or not labelled or ANY_KIND in labelled:
         return
     matcher = Matcher(settings, ())
 
