@@ -65,7 +65,9 @@ def test_advisories_give_commits_by_range_or_link_with_cwe_and_date(history):
     done = mine(history.path, "--osv", "osv")
     assert list(done.changed) == ["f", "g"]
     assert done.changed["f"]["cwe"] == ["CWE-22"]
-    assert done.changed["f"]["evidence"]["advisories"] == [{"id": "A-1", "published": "2024-03-01"}]
+    assert done.changed["f"]["evidence"]["advisories"] == [
+        {"id": "A-1", "published": "2024-03-01", "text": "A flaw."}
+    ]
     assert f"{'ab' * 20} (A-4): unknown commit" in done.stderr
     assert "cdcd" not in done.stderr
 

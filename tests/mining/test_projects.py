@@ -39,7 +39,7 @@ def tree(case):
 
 def score(*words):
     Path("scan.py").write_text(SCANNER)
-    system = ["--system", "scanner", "--set", f"command={sys.executable} scan.py {{input}}"]
+    system = ["--system", f"scanner:{sys.executable} scan.py {{input}}"]
     system += ["--set", "claims=[code]"]
     done = secgauge("run", "scanner", "--data", "out/cases.jsonl", *system, *words, "--out", "run")
     assert done.code == 0, done.stderr
