@@ -15,6 +15,7 @@ from secgauge.cli import (
     doctor,
     estimate,
     groups,
+    history,
     init,
     mine,
     narration,
@@ -25,6 +26,7 @@ from secgauge.cli import (
     run,
     show,
     stage,
+    sweep,
 )
 from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
 from secgauge.core.markdown import one_line
@@ -72,12 +74,14 @@ class _Group(click.Group):
         mine.mine,
         review.review,
         run.run,
+        sweep.sweep,
         show.show,
         check.check,
         estimate.estimate,
         calibrate.calibrate,
         groups.groups,
         diff.diff,
+        history.history,
         report.report,
         doctor.doctor,
         init.upgrade,
