@@ -1,4 +1,7 @@
-"""Each page's `sh` and `python` blocks run, in order, with a stand-in for every model."""
+"""Each page's `sh` and `python` blocks run, in order, with a stand-in for every model.
+
+A block that needs a public repository or a hosted service is marked `shell`, and is not run.
+"""
 
 import json
 import re
@@ -6,7 +9,7 @@ import zipfile
 
 import pytest
 
-from tests.support.files import ROOT, advisory
+from tests.support.files import ROOT, advisory, jsonl
 from tests.support.workbooks import workbook
 
 PAGES = {page.name: page.read_text() for page in sorted((ROOT / "docs").glob("*.md"))}
@@ -22,9 +25,13 @@ ADDRESSES = ("MODEL_URL", "OPENAI_BASE_URL", "ANTHROPIC_BASE_URL", "OLLAMA_HOST"
 def test_the_commands_run(workspace, server, page):
     records = [advisory(number) for number in range(30)]
     workbook(workspace / "advisories.xlsx", Sheet=[records[0], *(it.values() for it in records)])
+    sides = [{"func": f"int f() {{ return {bad}; }}", "target": bad} for bad in (1, 0)]
+    jsonl(workspace / "primevul_test_paired.jsonl", [it | {"commit_id": "a"} for it in sides])
+    workspace.commit()
+    workspace.call("git", "update-ref", "refs/remotes/origin/develop", "HEAD")
+    # It is imported as private, so git must not have it.
     with zipfile.ZipFile(workspace / "all.zip", "w") as archive:
         archive.writestr("A.json", json.dumps({"id": "A", "summary": "High: a flaw"}))
-    workspace.commit()
     script = "".join(
         text if language == "sh" else f"python - <<'END'\n{text}END\n"
         for language, text in BLOCKS[page]

@@ -24,14 +24,16 @@ from agent.matching import matches
 def main():
     folder, output = map(pathlib.Path, sys.argv[1:])
     rules = [json.loads(it.read_text()) for it in pathlib.Path(__file__).parent.glob("rules/*")]
-    findings = [
-        {"id": f"{rule['id']}-{number}", "title": rule["id"], "cwe": rule["cwe"], "line": number,
-         "file": str(file.relative_to(folder))}
+    results = [
+        {"ruleId": rule["id"], "message": {"text": "found"}, "properties": {"cwe": rule["cwe"]},
+         "locations": [{"physicalLocation": {
+             "artifactLocation": {"uri": str(file)}, "region": {"startLine": number}}}]}
         for file in folder.rglob("*.py")
         for number, line in enumerate(file.read_text().splitlines(), 1)
         for rule in rules if matches(rule["calls"], line)
     ]
-    output.write_text(json.dumps({"findings": findings}))
+    run = {"tool": {"driver": {"name": "agent"}}, "results": results}
+    output.write_text(json.dumps({"version": "2.1.0", "runs": [run]}))
 """
 MATCHING = """
 def matches(calls, line):
@@ -177,7 +179,7 @@ def test_an_improvement_passes(project, tmp_path):
 def test_a_new_rule_with_its_first_case_passes(project, tmp_path):
     rule = project.tool.rule("unpickling", 502, "pickle.loads")
     code, comment = project.pull_request(rule | cases(case("load", "pickle.loads", 502)), tmp_path)
-    assert (code, "unpickling" in comment) == (0, True), comment
+    assert (code, "Added: load" in comment) == (0, True), comment
 
 
 def test_a_broken_rule_fails(project, tmp_path):
