@@ -8,7 +8,7 @@ from secgauge.stats.paired import Change, mcnemar
 from secgauge.tracks.measuring import Measured
 from secgauge.tracks.track import Metric
 
-TRACK = SimpleNamespace(
+SCORING = SimpleNamespace(
     grades=SimpleNamespace(key=["case_id"]),
     tally=lambda settings, best_case: {
         "right": pl.col("right"),
@@ -24,7 +24,7 @@ def measured(rights, status="ok"):
         {"case_id": name, "cluster": name, "status": status, "right": right}
         for name, right in rights.items()
     ]
-    return Measured(TRACK, pl.DataFrame(rows), None)
+    return Measured(SimpleNamespace(scoring=SCORING), pl.DataFrame(rows), None)
 
 
 @pytest.mark.parametrize(
