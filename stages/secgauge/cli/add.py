@@ -15,6 +15,7 @@ from secgauge.workspace.suites import SUITES, suite_name
 if TYPE_CHECKING:
     from secgauge.workspace.entries import Addition
 
+RULE_TESTS = "semgrep-tests"
 _OSV = {
     "format": "osv",
     "licence": "each publisher's own",
@@ -50,7 +51,7 @@ def entry_options(command: F) -> F:
 
 
 @click.command()
-@click.argument("what", type=click.Choice([*SUITES, "owasp", "osv", *tracks.TRACKS]))
+@click.argument("what", type=click.Choice([*SUITES, "owasp", "osv", RULE_TESTS, *tracks.TRACKS]))
 @click.option("--from", "source", type=click.Path(), metavar="PATH|URL", help="The data.")
 @click.option("--rev", help="For a suite: another commit than the pinned one.")
 @click.option("--track", type=click.Choice(tracks.TRACKS), help="For a suite: this track alone.")
@@ -61,6 +62,7 @@ def add(what: str, source: str | None, rev: str | None, track: str | None, **opt
     \b
     secgauge add scabench
     secgauge add realvuln
+    secgauge add semgrep-tests --from rules
     secgauge add sven --from ../sven
     secgauge add osv --from all.zip --name ghsa --set limit=200
     secgauge add advisory --from advisories.xlsx --set labelled_by="our analysts"
@@ -74,6 +76,8 @@ def add(what: str, source: str | None, rev: str | None, track: str | None, **opt
             raise click.UsageError("--rev and --track go with a suite")
         if what == "osv" and not source:
             raise click.UsageError("give the export's file, folder or URL with --from")
+        if what == RULE_TESTS:
+            what, options["format"] = "scanner", RULE_TESTS
         announce(add_own("advisory" if what == "osv" else what, source, what == "osv", options))
         return
     fitting = SUITES[what].tracks
@@ -87,6 +91,30 @@ def add(what: str, source: str | None, rev: str | None, track: str | None, **opt
 
 
 def add_own(track: str, source: str | None, osv: bool, options: dict[str, Any]) -> list[str]:
+    if (track, options["format"]) == ("scanner", RULE_TESTS):
+        return _add_rule_tests(source, options)
+    return _add_entries(track, source, osv, options)
+
+
+def _add_rule_tests(source: str | None, options: dict[str, Any]) -> list[str]:
+    """Enter each folder of rules as a dataset and, unless systems are given, as Semgrep's rules."""
+    from secgauge.workspace import adding
+    from secgauge.workspace.entries import name_from
+    from secgauge.workspace.rule_folders import rule_folders
+
+    folders = [source] if source else list(map(str, rule_folders()))
+    if len(folders) > 1 and (options["name"] or options["systems"]):
+        raise BadInput(f"rules lie in {', '.join(folders)}; --name and --system need one of them")
+    if options["systems"]:
+        return _add_entries("scanner", folders[0], False, options)
+    given_name, entered = options.pop("name"), []
+    for folder in folders:
+        name = given_name or name_from(PurePosixPath(folder).name) or "rules"
+        entered += adding.add_rules(_addition("scanner", name, **options), folder)
+    return entered
+
+
+def _add_entries(track: str, source: str | None, osv: bool, options: dict[str, Any]) -> list[str]:
     from secgauge.workspace import adding
     from secgauge.workspace.entries import name_from
 

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from secgauge import tracks
-from secgauge.cli.add import add_own, announce, entry_options
+from secgauge.cli.add import RULE_TESTS, add_own, announce, entry_options
 
 
 @click.command()
@@ -34,9 +34,13 @@ def init(folder: Path, chosen: tuple[str, ...], data: str | None, ci: str, **opt
     \b
     secgauge init evals
     secgauge init evals --track scanner --track pairs
+    secgauge init . --format semgrep-tests
     secgauge init . --track advisory --data advisories.xlsx --system openai:gpt-5
     """
     own = bool(data) or any(options.values())
+    is_rules = options["format"] == RULE_TESTS
+    if is_rules and not chosen:
+        chosen = ("scanner",)
     if own and len(chosen) != 1:
         raise click.UsageError("your own data and systems belong to one --track; name it")
 
@@ -44,7 +48,8 @@ def init(folder: Path, chosen: tuple[str, ...], data: str | None, ci: str, **opt
     from secgauge.workspace.fetching import is_url
 
     source = data if data is None or is_url(data) else os.path.abspath(data)  # noqa: PTH100
-    with created(folder, chosen or tracks.TRACKS, not data, None if ci == "none" else ci):
+    started = not data and not is_rules
+    with created(folder, chosen or tracks.TRACKS, started, None if ci == "none" else ci):
         entered = add_own(chosen[0], source, False, options) if own else []
     click.echo(f"Made a workspace in {folder.resolve()}. Work from that folder.")
     announce(entered)

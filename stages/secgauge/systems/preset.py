@@ -24,6 +24,7 @@ from secgauge.findings.finding import Scan
 from secgauge.systems.projects import ANY_FAMILY, Fixture
 from secgauge.systems.recipe import PRESETS, Recipe, read_recipe
 from secgauge.systems.scanner import Scanner
+from secgauge.systems.semgrep_rules import RULE_TESTS, copy_for_tests
 
 
 class Preset(Scanner):
@@ -123,7 +124,10 @@ class Preset(Scanner):
         if self.config is None:
             return job
         config = Path("{home}", self.config)
-        if len(chain := self._configurations()) > 1:
+        if family == RULE_TESTS and RULE_TESTS in recipe.commands:
+            config = Path("{scratch}", "rules")
+            copy_for_tests(self.config, scratch / config.name)
+        elif len(chain := self._configurations()) > 1:
             config = Path("{scratch}", f"config-0{self.config.suffix}")
             for number, (file, text) in enumerate(chain):
                 (scratch / f"config-{number}{file.suffix}").write_bytes(text.encode())

@@ -97,6 +97,15 @@ def add_own(new: Addition, source: str | None) -> list[str]:
     return draft.summary
 
 
+def add_rules(new: Addition, source: str) -> list[str]:
+    """Add a folder of Semgrep rules as a dataset, and as the system that is scored on it."""
+    (name,) = new.datasets
+    rules = _place(source, RAW / new.track / name).as_posix()
+    system = f"semgrep-{name}" if name != "rules" else "semgrep"
+    new.systems[system] = {"kind": "semgrep", "config": rules, "datasets": [name]}
+    return add_own(new, source)
+
+
 def _place(source: str, home: Path) -> Path:
     """What lies in the workspace, or elsewhere in git's keeping, stays where it is."""
     path = Path(source)

@@ -35,7 +35,7 @@ _PROJECT = pa.struct(
 
 OPTIONAL_FIELDS = (
     *("other_kinds", "file", "end_line", "file_lines"),
-    *("project", "safe", "incomplete", "own_scope", "matching"),
+    *("project", "safe", "ignored", "incomplete", "own_scope", "matching"),
 )
 """The fields of a case that are null unless its dataset uses them."""
 
@@ -53,6 +53,7 @@ CASES = Schema(
         ("expected", _LABELS),
         ("scope", _WORDS),
         ("safe", _LABELS),
+        ("ignored", _LABELS),
         ("incomplete", pa.bool_()),
         ("own_scope", pa.bool_()),
         ("matching", pa.string()),
@@ -102,3 +103,4 @@ class Matching(StrEnum):
 
     OWASP = "owasp"
     REALVULN = "realvuln"
+    SEMGREP_TESTS = "semgrep-tests"

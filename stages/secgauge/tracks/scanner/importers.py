@@ -79,6 +79,7 @@ def _case(
         "address": contents and contents.address,
         "expected": stored(record.expected),
         "safe": stored(record.safe) or None,
+        "ignored": stored(record.ignored) or None,
         "scope": sorted({*record.scope, *own_kinds} if record.scope else scope),
         "own_scope": bool(record.scope) or None,
         "incomplete": not complete or None,

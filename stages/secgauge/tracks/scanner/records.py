@@ -139,6 +139,8 @@ class FixtureRecord(Record):
     """Patterns for the project's files that no system may see."""
     safe: Annotated[list[Label], Listed] = []
     """Places that look vulnerable and are not."""
+    ignored: Annotated[list[Label], Listed] = []
+    """With `matching: semgrep-tests`, the lines on which a rule may or may not fire."""
     complete: Annotated[bool | None, _Blank] = None
     """Whether every flaw in scope is labelled. If unset, the dataset's setting holds."""
     scope: Annotated[list[_Kind], Listed] = []
@@ -173,6 +175,8 @@ class FixtureRecord(Record):
             raise ValueError("a case in a shared `project` is one file; name it in `filename`")
         if self.matching is Matching.OWASP and len(self.expected) + len(self.safe) != 1:
             raise ValueError("an OWASP test has one label; leave one in `expected` or `safe`")
+        if self.ignored and self.matching is not Matching.SEMGREP_TESTS:
+            raise ValueError("`ignored` needs `matching: semgrep-tests`; add that, or remove it")
         try:
             if self.filename:
                 (bare_name if self.text else inner_path)(self.filename)

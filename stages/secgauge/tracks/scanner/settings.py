@@ -18,6 +18,7 @@ from secgauge.core.settings import Name, Settings
 from secgauge.core.validation import Listed, Word
 from secgauge.findings.names import Kind
 from secgauge.systems.catalog import system_kinds
+from secgauge.systems.semgrep_rules import RULE_TESTS
 from secgauge.systems.system import System
 from secgauge.tracks.scanner.cases import CODE
 from secgauge.tracks.settings import Dataset, TrackSettings, formats_of
@@ -110,9 +111,10 @@ class ScannerSettings(TrackSettings):
         units = {
             name: each.fingerprint("unit", "tolerance") for name, each in self.families.items()
         }
-        # Unless it is changed, `code` stays out of the other families' signatures.
-        if units[CODE] == {key: built_in("families")[CODE][key] for key in units[CODE]}:
-            del units[CODE]
+        # Unless they are changed, these stay out of the other families' signatures.
+        for name in (CODE, RULE_TESTS):
+            if units[name] == {key: built_in("families")[name][key] for key in units[name]}:
+                del units[name]
         return {"families": units, "rules": [self.rules, built_in("rules")]}
 
 

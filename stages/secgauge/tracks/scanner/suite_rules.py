@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from secgauge.core.tables import Row
+from secgauge.systems.semgrep_rules import is_rule
 from secgauge.tracks.scanner.cases import Matching
 from secgauge.tracks.scanner.entries import Outcome, finding_entry, passed_entry, truth_entry
 from secgauge.tracks.scanner.rules import Matcher
@@ -89,4 +90,38 @@ def _within(line: int | None, label: Row) -> bool:
     return bool(label["line"] - _REALVULN_TOLERANCE <= line <= last + _REALVULN_TOLERANCE)
 
 
-SUITE_RULES = {Matching.OWASP: _owasp, Matching.REALVULN: _realvuln}
+def _semgrep_tests(case: Row, matcher: Matcher, tolerance: int) -> Iterator[Row]:
+    """Each of a file's own rules must start a finding on the lines labelled for it, and no others.
+
+    Its own rules are those of the rule file that its cluster names. Any other's are only listed.
+    """
+    truths, safe, ignored = (
+        {(label["kind"], label["line"]): label for label in case[key] or ()}
+        for key in ("expected", "safe", "ignored")
+    )
+    # Where the rule file is unknown, the comments name the file's own rules.
+    own = {kind for kind, _ in (*truths, *safe, *ignored)}
+    own.update(case["scope"] if case["own_scope"] else ())
+    longest_first = sorted(own, key=len, reverse=True)
+    first: dict[tuple[str, int | None], Row] = {}
+    for finding in case["findings"]:
+        named = (it for it in longest_first if is_rule(finding["rule"], it, case["cluster"]))
+        rule = next(named, "")
+        place = rule, finding["line"]
+        if not rule or place in ignored:
+            yield finding_entry(finding, Outcome.OUT_OF_SCOPE, rule, only_listed=True)
+        elif place in first:
+            yield finding_entry(finding, Outcome.DUPLICATE, rule)
+        else:
+            first[place] = finding
+            if place not in truths:
+                yield finding_entry(finding, Outcome.FP, rule, safe=place in safe)
+    yield from (truth_entry(truth, first.get(place)) for place, truth in truths.items())
+    yield from (passed_entry(label) for place, label in safe.items() if place not in first)
+
+
+SUITE_RULES = {
+    Matching.OWASP: _owasp,
+    Matching.REALVULN: _realvuln,
+    Matching.SEMGREP_TESTS: _semgrep_tests,
+}

@@ -8,6 +8,7 @@ import polars as pl
 from secgauge.core.errors import BadInput
 from secgauge.core.tables import Row
 from secgauge.findings.names import is_cwe, plain_kind
+from secgauge.tracks.scanner.cases import Matching
 from secgauge.tracks.scanner.rules import Matcher
 from secgauge.tracks.scanner.settings import ScannerSettings
 from secgauge.tracks.track import Evidence
@@ -22,7 +23,8 @@ def check_vocabulary(evidence: Evidence, settings: ScannerSettings) -> None:
     labelled kind, or a kind from the same list: CWE, or the family's `kinds`. A tool that we run
     only gets a warning, because a change that broke its rules must show as a bad score.
     """
-    if evidence.provenance is None:
+    # Rule tests are labelled by the rules' own ids, so they need no map.
+    if evidence.provenance is None or Matching.SEMGREP_TESTS in evidence.cases["matching"]:
         return
     cases, report = evidence.cases, evidence.provenance.report
     named = evidence.predictions["findings"].explode().drop_nulls().struct.unnest()
