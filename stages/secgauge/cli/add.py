@@ -107,10 +107,13 @@ def _add_rule_tests(source: str | None, options: dict[str, Any]) -> list[str]:
         raise BadInput(f"rules lie in {', '.join(folders)}; --name and --system need one of them")
     if options["systems"]:
         return _add_entries("scanner", folders[0], False, options)
-    given_name, entered = options.pop("name"), []
+    entered = []
     for folder in folders:
-        name = given_name or name_from(PurePosixPath(folder).name) or "rules"
-        entered += adding.add_rules(_addition("scanner", name, **options), folder)
+        name = options["name"] or name_from(PurePosixPath(folder).name) or "rules"
+        given = (options["format"], options["private"], ["semgrep"], options["judge"])
+        entered += adding.add_rules(
+            _addition("scanner", name, *given, options["assignments"]), folder
+        )
     return entered
 
 

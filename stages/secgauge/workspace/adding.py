@@ -98,11 +98,11 @@ def add_own(new: Addition, source: str | None) -> list[str]:
 
 
 def add_rules(new: Addition, source: str) -> list[str]:
-    """Add a folder of Semgrep rules as a dataset, and as the system that is scored on it."""
+    """Add a folder of Semgrep rules as a dataset, and as the `config` of the new `semgrep`."""
     (name,) = new.datasets
     rules = _place(source, RAW / new.track / name).as_posix()
     system = f"semgrep-{name}" if name != "rules" else "semgrep"
-    new.systems[system] = {"kind": "semgrep", "config": rules, "datasets": [name]}
+    new.systems = {system: {"config": rules, "datasets": [name]} | new.systems["semgrep"]}
     return add_own(new, source)
 
 

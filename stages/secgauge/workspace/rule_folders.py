@@ -36,9 +36,7 @@ def rule_folders() -> list[Path]:
     if at_top and folders:
         log.warning("left out, as only rules in a folder can be a dataset: %s", at_top)
     elif at_top:
-        raise BadInput(
-            f"a dataset is a folder; move {at_top} and the tests into rules/"
-        )
+        raise BadInput(f"a dataset is a folder; move {at_top} and the tests into rules/")
     elif not folders:
         raise BadInput(
             f"{top} has no Semgrep rule with a test file of the same name beside it; give the "
