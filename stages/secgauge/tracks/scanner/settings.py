@@ -69,7 +69,7 @@ SYSTEMS = system_kinds("scanner")
 
 
 class ScannerSettings(TrackSettings):
-    """Finding leaked secrets, and flaws in dependencies, Dockerfiles and workflows."""
+    """Finding leaked secrets, and flaws in code, dependencies, Dockerfiles and workflows."""
 
     datasets: dict[Name, Fixtures]
     systems: dict[Name, Annotated[System, SYSTEMS]]
@@ -108,12 +108,11 @@ class ScannerSettings(TrackSettings):
         return super().predicting(system) | {"layout": families}
 
     def scoring(self) -> dict[str, Any]:
-        units = {
-            name: each.fingerprint("unit", "tolerance") for name, each in self.families.items()
-        }
+        scored = ("unit", "tolerance")
+        units = {name: each.fingerprint(*scored) for name, each in self.families.items()}
         # Unless they are changed, these stay out of the other families' signatures.
         for name in (CODE, RULE_TESTS):
-            if units[name] == {key: built_in("families")[name][key] for key in units[name]}:
+            if units.get(name) == {key: built_in("families")[name][key] for key in scored}:
                 del units[name]
         return {"families": units, "rules": [self.rules, built_in("rules")]}
 
