@@ -35,7 +35,7 @@ def init(folder: Path, chosen: tuple[str, ...], data: str | None, ci: str, **opt
     secgauge init evals
     secgauge init evals --track scanner --track pairs
     secgauge init . --format semgrep-tests
-    secgauge init . --track advisory --data advisories.xlsx --system openai:gpt-5
+    secgauge init . --track advisory --data advisories.xlsx --system openai:gpt-6.2-sol
     """
     own = bool(data) or any(options.values())
     is_rules = options["format"] == RULE_TESTS

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import chdir
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,7 +17,6 @@ from secgauge.compare.gates import Notice
 from secgauge.compare.verdict import Comparison
 from secgauge.core.digest import digest_path, short
 from secgauge.core.errors import BadInput, GateFailed, SecgaugeError, ToolFailed
-from secgauge.core.settings import Recording
 from secgauge.core.status import Status
 from secgauge.pipeline import places, steps
 from secgauge.pipeline.base_tree import base_commit, check_out
@@ -227,7 +227,7 @@ class _Comparer:
             )
         takes_all = taken is not None and len(taken.frame) == len(head.cases.frame)
         # A recording answers the cases as they were when it was made.
-        return job if takes_all and same_code and not isinstance(job.kind, Recording) else None
+        return job if takes_all and same_code and not job.kind.is_recording else None
 
     def _sides(
         self, name: Name, jobs: Jobs, head: Job | None, base: Job | None, again: Job | None
@@ -275,7 +275,8 @@ class _Comparer:
         for track, settings in self._head_params.tracks.items():
             for number, gate in enumerate(settings.gates):
                 datasets = [gate.dataset] if gate.dataset else settings.datasets
-                if not any((track, dataset, gate.system) in names for dataset in datasets):
+                held = product([track], datasets, filter(gate.holds, settings.systems))
+                if names.isdisjoint(held):
                     raise BadInput(
                         f"{PARAMS}: {track}.gates.{number}: {gate.system} is not scored there; "
                         "correct its `dataset`"
