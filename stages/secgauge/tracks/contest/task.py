@@ -12,7 +12,7 @@ import polars as pl
 from pydantic import ValidationError
 
 from secgauge.core.digest import digest, short
-from secgauge.core.errors import Incomplete
+from secgauge.core.errors import BadInput, Incomplete
 from secgauge.core.provenance import Mark, Provenance
 from secgauge.core.status import UNUSABLE, Status
 from secgauge.core.tables import Output, Row
@@ -27,7 +27,9 @@ from secgauge.runner.prompts import Prompt
 from secgauge.runner.replies import object_schema, read_reply
 from secgauge.runner.session import Session
 from secgauge.runner.work import Runner, Work
+from secgauge.systems.plugin_rows import require_answer
 from secgauge.systems.task import Task
+from secgauge.tracks.contest.answers import TruthText, withhold_answers
 from secgauge.tracks.contest.cases import PREDICTIONS
 from secgauge.tracks.contest.settings import CheckoutSettings, ContestSettings
 
@@ -52,6 +54,8 @@ class ContestCode:
     codebases: list[Row]
     settings: CheckoutSettings
     cache: Path
+    truths: Sequence[TruthText]
+    """To look for in the files. They are no part of `key`, so a new truth buys no new audit."""
 
     @property
     def key(self) -> str:
@@ -66,7 +70,8 @@ class ContestCode:
         if not self.codebases:
             raise Incomplete("the dataset gives it no `codebases`")
         trees = [self._tree(**codebase) for codebase in self.codebases]
-        return check_out(trees, target, self.settings.withhold)
+        checkout = check_out(trees, target, self.settings.withhold)
+        return withhold_answers(target, checkout, self.truths)
 
     def _tree(self, repository: str, commit: str | None) -> Tree:
         if git.is_plain_folder(repository):
@@ -90,16 +95,33 @@ class ContestTask(Task):
     def __init__(self, inputs: pl.DataFrame, settings: ContestSettings, runner: Runner) -> None:
         super().__init__(inputs, runner)
         self._settings = settings.checkout
+        self._truths: defaultdict[str, list[TruthText]] = defaultdict(list)
+
+    def keep_from_systems(self, cases: pl.DataFrame) -> None:
+        for truth in cases.iter_rows(named=True):
+            self._truths[truth["contest"]].append(TruthText.of(truth))
 
     def projects(self) -> dict[str, ContestCode]:
         cache = self.runner.journal.with_name("checkouts")
         return {
-            name: ContestCode(name, codebases, self._settings, cache)
+            name: ContestCode(name, codebases, self._settings, cache, self._truths[name])
             for name, codebases in self.inputs.iter_rows()
         }
 
     def row(self, name: str, report: Report) -> Row:
         return {"contest": name} | report.row()
+
+    def checked(self, row: Row) -> Row:
+        require_answer(row, "findings")
+        try:
+            findings = [FindingRecord.model_validate(each) for each in row.get("findings") or []]
+        except ValidationError as error:
+            first = error.errors()[0]
+            problem = f"`{first['loc'][0]}`: {first['msg']}"
+            raise BadInput(f"a bad finding in {row['contest']}: {problem}; correct it") from None
+        if len({each.id for each in findings}) < len(findings):
+            raise BadInput(f"two findings of one `id`, in {row['contest']}; give each its own")
+        return row | {"findings": [each.model_dump() for each in findings]}
 
     def output(
         self, rows: Sequence[Row], provenance: Provenance, responses: bytes | None = None
