@@ -50,7 +50,15 @@ class Stored:
         return content
 
     def table(self, part: str) -> Table:
-        return parse_table(self._needed(part), self.paths[part])
+        table, track = parse_table(self._needed(part), self.paths[part]), tracks.load(self.track)
+        schemas = {
+            "cases": track.data.cases,
+            "predictions": track.predictions,
+            "grades": track.scoring.grades,
+        }
+        if part not in schemas:
+            return table
+        return Table(schemas[part].completed(table.frame), table.about)
 
     def board(self) -> dict[str, Any]:
         return _board(self._needed("board"), self.paths["board"])

@@ -1,5 +1,6 @@
 """A known scanner, run as its file in presets/ says."""
 
+import asyncio
 import json
 import re
 import shlex
@@ -23,6 +24,7 @@ from secgauge.findings.finding import Scan
 from secgauge.systems.projects import ANY_FAMILY, Fixture
 from secgauge.systems.recipe import PRESETS, Recipe, read_recipe
 from secgauge.systems.scanner import Scanner
+from secgauge.systems.semgrep_rules import RULE_TESTS, copy_for_tests
 
 
 class Preset(Scanner):
@@ -56,6 +58,15 @@ class Preset(Scanner):
         recipe = read_recipe(PRESETS[self.kind])
         # The user's own rules need not flag a canary.
         return recipe.model_copy(update={"canaries": {}}) if self.config else recipe
+
+    def check(self) -> str:
+        found, recipe, tool = super().check(), self.recipe(), self.tool()
+        if recipe.extra and not self.setup:
+            asking = [tool.program, "--help"]
+            helper = replace(tool, version_command=asking, version_pattern=f"({recipe.extra})")
+            if not asyncio.run(helper.reported_version(self.found().here)):
+                raise BadInput(f"{recipe.pypi} is missing; install it: {recipe.install}")
+        return found
 
     def version_to_pin(self) -> str:
         return self.installed_version()
@@ -113,7 +124,10 @@ class Preset(Scanner):
         if self.config is None:
             return job
         config = Path("{home}", self.config)
-        if len(chain := self._configurations()) > 1:
+        if family == RULE_TESTS and RULE_TESTS in recipe.commands:
+            config = Path("{scratch}", "rules")
+            copy_for_tests(self.config, scratch / config.name)
+        elif len(chain := self._configurations()) > 1:
             config = Path("{scratch}", f"config-0{self.config.suffix}")
             for number, (file, text) in enumerate(chain):
                 (scratch / f"config-{number}{file.suffix}").write_bytes(text.encode())

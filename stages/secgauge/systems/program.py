@@ -14,6 +14,7 @@ from secgauge.core.digest import digest, short
 from secgauge.core.errors import Incomplete, ToolFailed
 from secgauge.core.files import replace_folder
 from secgauge.core.provenance import Provenance, total_cost
+from secgauge.core.status import Status
 from secgauge.execute.cluster import executor_for
 from secgauge.execute.executor import CODE, Executor, Job, Outcome
 from secgauge.execute.source.settings import Sourced
@@ -59,6 +60,12 @@ class Program(System, Sourced):
         """All that can change its reports, apart from the code. It names them in the journal."""
         return self.fingerprint()
 
+    def identity_on(self, task: "Task") -> Json:
+        return self.identity()
+
+    def job_on(self, project: Project, scratch: Path) -> Job:
+        return self.job(scratch)
+
     def at_once(self) -> int:
         return 1
 
@@ -71,7 +78,7 @@ class Program(System, Sourced):
         return Provenance(f"{name}@{short(digest(settings))}", prompt and short(prompt))
 
     def answer(self, task: "Task") -> "Output":
-        projects, work = task.projects(), Work(task.runner, self.identity(), self.paid)
+        projects, work = task.projects(), Work(task.runner, self.identity_on(task), self.paid)
         work.earlier = self.earlier_forms(work.identity) if self.paid else {}
         executor = cache(lambda: self.executor(work))
 
@@ -102,7 +109,7 @@ class Program(System, Sourced):
             work.runner.spending.check_cap()
         with scratch_folder() as scratch:
             checkout = await asyncio.to_thread(project.write, scratch / CODE)
-            job = replace(self.job(scratch), title=name)
+            job = replace(self.job_on(project, scratch), title=name)
             try:
                 report = project.keep(self.read(job, await executor().run(job)), checkout)
             except Incomplete as error:
@@ -124,8 +131,10 @@ class Program(System, Sourced):
         return f" (what it wrote is in {folder})"
 
 
-def _stored(entry: Json) -> Report:
-    return Report.from_row(entry["response"])
+def _stored(entry: Json) -> Report | None:
+    """None for a run that read no file, which is no answer."""
+    report = Report.from_row(entry["response"])
+    return None if report.status is Status.UNRECORDED else report
 
 
 def check_ending(job: Job, outcome: Outcome, exit_codes: Collection[int], hint: str = "") -> None:

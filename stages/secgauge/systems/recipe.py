@@ -45,6 +45,8 @@ class Recipe(Settings):
     """Whether its hash names it in a signature, unless a version is pinned."""
     config: str | None = None
     """The option that takes the user's configuration."""
+    extra: str | None = None
+    """An optional part that it needs, and that its `--help` names only when that is installed."""
     includes: str | None = None
     """A pattern whose first group finds the path of another file that a configuration reads."""
     needs_config: bool = False

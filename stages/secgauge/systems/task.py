@@ -64,6 +64,9 @@ class Task(ABC):
     def ask(self, session: Session) -> Output:
         """Put every input to a model, through `session.ask_each` and `session.ask`."""
 
+    def keep_from_systems(self, cases: pl.DataFrame) -> None:  # noqa: B027
+        """Note the truths, in a track that looks for them in the files that a system gets."""
+
     def fixtures(self) -> Mapping[str, Fixture]:
         """The cases by name, if each is one small file, so that a scanner takes many at once."""
         return {}
@@ -71,6 +74,10 @@ class Task(ABC):
     def projects(self) -> Mapping[str, Project]:
         """The code that a program is run on, by the names that reports made elsewhere use."""
         return self.fixtures()
+
+    def families(self) -> list[str]:
+        """The families of files that the inputs are of, in a track that has several."""
+        return []
 
     def row(self, name: str, report: Report) -> Row:
         """The prediction that a report on one of the `projects` amounts to."""

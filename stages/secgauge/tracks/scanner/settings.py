@@ -18,7 +18,9 @@ from secgauge.core.settings import Name, Settings
 from secgauge.core.validation import Listed, Word
 from secgauge.findings.names import Kind
 from secgauge.systems.catalog import system_kinds
+from secgauge.systems.semgrep_rules import RULE_TESTS
 from secgauge.systems.system import System
+from secgauge.tracks.scanner.cases import CODE
 from secgauge.tracks.settings import Dataset, TrackSettings, formats_of
 
 
@@ -59,13 +61,15 @@ class Family(Settings):
 class Fixtures(Dataset):
     scope: Annotated[list[Kind], Listed] = []
     """Kinds that are labelled wherever they occur, though no case has one."""
+    complete: bool = True
+    """Whether every flaw in scope is labelled. If not, other findings are `unreviewed`."""
 
 
 SYSTEMS = system_kinds("scanner")
 
 
 class ScannerSettings(TrackSettings):
-    """Finding leaked secrets, and flaws in dependencies, Dockerfiles and workflows."""
+    """Finding leaked secrets, and flaws in code, dependencies, Dockerfiles and workflows."""
 
     datasets: dict[Name, Fixtures]
     systems: dict[Name, Annotated[System, SYSTEMS]]
@@ -84,6 +88,9 @@ class ScannerSettings(TrackSettings):
         if not isinstance(given, dict) or not all(isinstance(v, dict) for v in given.values()):
             return given
         known = built_in("families")
+        if isinstance(own := given.get(CODE), dict) and own.keys() >= {"unit", "filename"}:
+            # A whole family of this name is the user's own, and its prompts must stay as they are.
+            del known[CODE]
         return known | {name: known.get(name, {}) | family for name, family in given.items()}
 
     @model_validator(mode="after")
@@ -101,9 +108,12 @@ class ScannerSettings(TrackSettings):
         return super().predicting(system) | {"layout": families}
 
     def scoring(self) -> dict[str, Any]:
-        units = {
-            name: each.fingerprint("unit", "tolerance") for name, each in self.families.items()
-        }
+        scored = ("unit", "tolerance")
+        units = {name: each.fingerprint(*scored) for name, each in self.families.items()}
+        # Unless they are changed, these stay out of the other families' signatures.
+        for name in (CODE, RULE_TESTS):
+            if units.get(name) == {key: built_in("families")[name][key] for key in scored}:
+                del units[name]
         return {"families": units, "rules": [self.rules, built_in("rules")]}
 
 
