@@ -125,20 +125,12 @@ def test_a_narrower_scope_hides_no_new_false_alarm(gates):
     assert not assessed(base, scanned(TRUTHS | noisy, noisy, "b", params)).failed
 
 
-@pytest.mark.parametrize(
-    ("after", "fails"),
-    [
-        ({"c0": [("sql", 1)]}, True),
-        (cases("c", "sql", 2) | {"c2": [("sql", 8)]}, True),
-        ({"c0": [("sql", 1)], "c2": [("sql", 1)]}, False),
-        (cases("c", "sql", 2) | {"c2": [("sql", 1), ("sql", 8)]}, False),
-    ],
-)
-def test_on_too_few_cases_to_test_a_net_loss_fails(after, fails):
-    truths = cases("c", "sql", 4)
-    base = scanned(truths, cases("c", "sql", 2), "a", NOISY)
-    found = assessed(base, scanned(truths, after, "b", NOISY))
-    assert (found.failed, "lost more than it gained" in text(found)) == (fails, fails)
+@pytest.mark.parametrize(("kept", "fails"), [(1, True), (2, False), (7, False)])
+def test_on_too_few_cases_for_a_verdict_a_lopsided_loss_fails(kept, fails):
+    truths = {f"c{n}": [("sql", 1)] for n in range(4)} | {f"d{n}": [("xss", 1)] for n in range(3)}
+    after = dict(list(truths.items())[:kept])
+    found = assessed(scanned(truths, truths, "a", NOISY), scanned(truths, after, "b", NOISY))
+    assert (found.failed, "far more than it gained" in text(found)) == (fails, fails)
 
 
 @pytest.mark.parametrize("count", [4, 30])

@@ -66,7 +66,8 @@ def test_votes_for_different_findings_are_no_majority(server):
 def test_the_shortlist_and_the_batch_size_decide_what_is_shown(server):
     server.reply = by_title
     findings = [f"f{letter}" for letter in "abcdefg"]
-    for shortlist, sizes in ((4, [3, 1]), ("null", [3, 3, 1])):
+    # With a shortlist, the last call asks whether the three that it left out are duplicates.
+    for shortlist, sizes in ((4, [3, 1, 3]), ("null", [3, 3, 1])):
         done = judged(
             server,
             ["fg"],

@@ -15,6 +15,7 @@ from secgauge.core.errors import BadInput, suggest
 from secgauge.core.markdown import show, some
 from secgauge.core.provenance import Mark, read_marks
 from secgauge.core.status import CUT_SHORT, UNKNOWN, Status
+from secgauge.stats.paired import ALPHA, mcnemar
 from secgauge.tracks.measuring import Measured, flatten
 from secgauge.tracks.settings import Gate
 from secgauge.tracks.track import S, Track
@@ -231,13 +232,14 @@ def _losses_beyond_testing(held: Held, found: Comparison) -> Iterator[Notice]:
         for how in ("lost", "found", "flagged", "cleared")
     )
     what = " ".join(describe([flip for flip in compared if flip.is_loss], found.private)[:10])
+    worse, better = round(lost + flagged), round(gained + cleared)
     if lost and not finds_any_truth(tracks.load(found.track), found.grades[1]):
         yield Notice(f"{found.name} no longer finds anything that it should. {what} {_ACCEPT}")
     elif found.change.interval:
         return
-    elif lost > gained or lost + flagged > gained + cleared:
+    elif worse > better and mcnemar(better, worse) <= ALPHA:
         yield Notice(
-            f"{found.name} lost more than it gained, on too few cases to test if that is chance. "
+            f"{found.name} lost far more than it gained, though on too few cases for a verdict. "
             f"{what} {_ACCEPT}"
         )
     else:

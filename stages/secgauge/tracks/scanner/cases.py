@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from secgauge.core.tables import Schema
 from secgauge.systems.task import ANSWER_COLUMNS
+from secgauge.tracks.scanner.settings import CODE
 
 _WORDS = pa.list_(pa.string())
 _LABELS = pa.list_(
@@ -92,11 +93,9 @@ VULNERABLE = "vulnerable"
 ANY_KIND = "any"
 """The kind of a label that every finding at its place matches, as a safe place with no kind."""
 
-CODE = "code"
-"""The built-in family of source code."""
 
 IN_CODE = (pl.col("family") == CODE) | pl.col("project").is_not_null()
-"""Whether a case is of that family, or is a project of another."""
+"""Whether a case is of the family `code`, or is a project of another."""
 
 
 class Matching(StrEnum):

@@ -10,8 +10,8 @@ from secgauge.core.json_text import json_values
 from secgauge.core.records import Filled, MaybeFilled, Record, heading
 from secgauge.core.validation import Folded, Listed, as_list
 from secgauge.findings.names import is_cwe, plain_kind
-from secgauge.tracks.scanner.cases import ANY_KIND, CODE, VULNERABLE, Matching
-from secgauge.tracks.scanner.settings import bare_name
+from secgauge.tracks.scanner.cases import ANY_KIND, VULNERABLE, Matching
+from secgauge.tracks.scanner.settings import CODE, bare_name
 
 # As kinds of finding, these would turn a clean case into one that must be flagged.
 _NOT_KINDS = {"clean", "none", "no", "false", "0", "ignore", "null", "n/a", "-", "[]", "negative"}

@@ -20,8 +20,10 @@ from secgauge.findings.names import Kind
 from secgauge.systems.catalog import system_kinds
 from secgauge.systems.semgrep_rules import RULE_TESTS
 from secgauge.systems.system import System
-from secgauge.tracks.scanner.cases import CODE
 from secgauge.tracks.settings import Dataset, TrackSettings, formats_of
+
+CODE = "code"
+"""The built-in family of source code."""
 
 
 def built_in(name: str) -> dict[str, Any]:

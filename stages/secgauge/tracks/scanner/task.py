@@ -28,11 +28,11 @@ from secgauge.systems.plugin_rows import require_answer
 from secgauge.systems.projects import ANY_FAMILY, Fixture, Project
 from secgauge.systems.system import System
 from secgauge.systems.task import Task, answer_row
-from secgauge.tracks.scanner.cases import CODE, PREDICTIONS
+from secgauge.tracks.scanner.cases import PREDICTIONS
 from secgauge.tracks.scanner.importers import family_named
 from secgauge.tracks.scanner.project import CodeProject
 from secgauge.tracks.scanner.project_review import ProjectReviewer
-from secgauge.tracks.scanner.settings import Family, ScannerSettings, built_in
+from secgauge.tracks.scanner.settings import CODE, Family, ScannerSettings, built_in
 
 log = logging.getLogger(__name__)
 
@@ -119,8 +119,11 @@ class ScannerTask(Task):
         return super().output(by_case, provenance, responses)
 
     def _for_each_case(self, row: Row) -> Iterator[Row]:
+        cases = self._cases_in.get(row.get("case_id", ""))
+        if not cases or cases == [(row["case_id"], None)]:
+            yield row
+            return
         in_file = defaultdict(list)
-        cases = self._cases_in.get(row["case_id"], [(row["case_id"], None)])
         for finding in row["findings"]:
             in_file[finding.get("file")].append(finding)
         unread = set(row.get("unread") or ())
