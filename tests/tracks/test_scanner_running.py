@@ -180,12 +180,8 @@ def test_a_recording_is_tied_to_each_cases_content(data):
     done = run("scanner", changed, system, recorded_with="make scans")
     assert done.pick("unrecorded", "tn", "f1", "f1_min", "f1_max") == [1, 0, None, 0.4, 0.5]
     assert "make scans" in done.stdout
-    assert (
-        "is no model"
-        in run(
-            "advisory", write("a.csv", "id,description,package,severity\n1,x,y,low"), system
-        ).error()
-    )
+    advisory = write("a.csv", "id,description,package,severity\n1,x,y,low")
+    assert "is no system of this track" in run("advisory", advisory, system).error()
 
 
 BROKEN_RULE = """
