@@ -1,6 +1,7 @@
 """`secgauge sweep` against a stand-in model."""
 
 import json
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from tests.support.files import advisories, advisory, jsonl, write
 from tests.support.pairs import pairs
 from tests.support.server import chat, error, right, triage
 from tests.support.sweeps import skilled
+from tests.support.vendors import Vendor
 
 ACCURACY = {"a": 0.5, "b": 0.55, "c": 0.95, "d": 0.3, "e": 0.2, "f": 0.25}
 PRICED = {"price": "{input: 1, output: 1}", "max_tokens": 20}
@@ -104,7 +106,7 @@ def test_cost_rules_out_and_marks_the_frontier(sweep, server):
 @pytest.mark.parametrize("how", [["--budget", 0.008], ["--set", "budget_usd=0.008"]])
 def test_one_budget_covers_all_variants_and_the_next_run_resumes(sweep, server, how):
     # Each variant's 40 calls cost $0.0044, which the budget would allow.
-    assert "budget" in sweep("--vary", "model=a,b,c", *how, **PRICED).error(3)
+    assert "sweep's budget" in sweep("--vary", "model=a,b,c", *how, **PRICED).error(3)
     first = len(server.take())
     assert 40 < first <= 0.008 / 0.00011
     result = found(sweep("--vary", "model=a,b,c", "--json", "--budget", 1, **PRICED))
@@ -224,3 +226,56 @@ def test_agents_are_counted_and_a_budget_that_cannot_be_kept_is_refused():
     assert "--budget cannot be kept" in secgauge("sweep", *words, "--budget", 3).error()
     result = found(secgauge("sweep", *words, "--json"))
     assert (result["winner"], result["calls"]) == ({"command": "sh new.sh {output}"}, 24 - 2)
+
+
+def test_a_round_submits_every_variants_batch_before_it_waits(sweep, server):
+    vendor = server.reply = Vendor()
+    vendor.ends, words = False, ["--vary", "model=a,b,c", "--json"]
+    for _ in range(2):
+        assert "under way" in sweep(*words, batch=True, batch_wait=False).error(3)
+        assert list(map(len, vendor.submitted)) == [40, 40, 40]
+    vendor.ends = True
+    assert found(sweep(*words, batch=True))["calls"] == 140
+    assert (list(map(len, vendor.submitted)), vendor.live) == ([40, 40, 40, 20], [])
+
+
+def test_batches_held_at_their_worst_case_do_not_end_a_sweep_that_fits(sweep, server):
+    server.reply = Vendor()
+    priced = {"price": "{input: 0, output: 1000}", "max_tokens": 20}
+    # A call costs $0.005 and is held at $0.01, so the first round does not fit all at once.
+    result = found(sweep("--vary", "model=a,b,c", "--json", "--budget", 0.8, batch=True, **priced))
+    assert result["calls"] == 140
+
+
+def adapters(**more):
+    """The options of a sweep over two adapters, which note each call in a log."""
+    reply = {"text": json.dumps({"package": "x", "severity": "high", "action": "patch"}), **more}
+    for name in ("one", "two"):
+        write(
+            f"{name}/adapter.py",
+            "import json, sys\n"
+            "for line in sys.stdin:\n"
+            "    with open('calls.log', 'a') as log: log.write('.')\n"
+            f"    print(json.dumps({reply!r} | {{'id': json.loads(line)['id']}}), flush=True)\n",
+        )
+    one, two = (f"{sys.executable} {name}/adapter.py" for name in ("one", "two"))
+    return arguments("advisory", advisories(60), f"command:{one}"), f"command={one},{two}"
+
+
+def test_an_adapter_that_reports_its_cost_keeps_to_the_budget():
+    given, commands = adapters(cost_usd=0.25)
+    done = secgauge("sweep", *given, "--vary", commands, "--budget", 15)
+    assert "sweep's budget" in done.error(3)
+    assert len(Path("calls.log").read_text()) == 60
+
+
+def test_an_adapter_that_reports_no_cost_stops_after_its_first_round():
+    given, commands = adapters()
+    assert "cannot be kept" in secgauge("sweep", *given, "--vary", commands, "--budget", 15).error()
+    assert len(Path("calls.log").read_text()) == 40
+
+
+def test_sources_of_one_command_are_refused_before_it_is_paid_twice():
+    given, _ = adapters()
+    assert "run the same program" in secgauge("sweep", *given, "--vary", "source=one,two").error()
+    assert not Path("calls.log").exists()

@@ -83,8 +83,9 @@ def sweep(
     load_numpy()
 
     from secgauge.cli.progress import watch
-    from secgauge.cli.variants import parse_vary
+    from secgauge.cli.variants import is_unpriced, parse_vary
     from secgauge.pipeline.earlier_answers import runner_here
+    from secgauge.providers.settings import Model
     from secgauge.runner.budget import Spending
     from secgauge.sweep.estimating import forecast
     from secgauge.sweep.running import Sweep
@@ -98,8 +99,9 @@ def sweep(
         budget = min(given)
         variants = [start.variant(choice, budget) for choice in choices]
     # A model keeps to its `budget_usd`, and a program to the cap. All draw on one account.
-    has_program = any("budget_usd" not in dict(kind) for kind in _paid(variants))
-    runner = runner_here(watch=watch, spending=Spending(cap=budget if has_program else None))
+    has_program = any(not isinstance(it, Model) or is_unpriced(it) for it in _paid(variants))
+    spending = Spending(cap=budget if has_program else None, limit_name="the sweep's budget")
+    runner = runner_here(watch=watch, spending=spending)
     it = Sweep(tracks.load(start.track), variants, runner, holdout, seed, max_cost_per_case)
     expected = forecast(it)
     click.echo(estimate_text(it, expected), err=as_json or not only_estimate)

@@ -15,7 +15,8 @@ from secgauge.core.errors import BadInput, suggest
 from secgauge.core.yaml_editing import put
 from secgauge.pipeline import matrix
 from secgauge.pipeline.params import PARAMS, load_params, read_params, read_yaml
-from secgauge.sweep.running import IT, Variant
+from secgauge.providers.settings import Model
+from secgauge.sweep.running import IT, Variant, with_system
 from secgauge.tracks.settings import TrackSettings
 from secgauge.workspace.entries import with_types
 
@@ -40,6 +41,11 @@ def parse_vary(options: Sequence[str]) -> dict[str, list[str]]:
             raise BadInput(f"--vary {key}: has a value twice; remove one")
         varied[key] = texts
     return varied
+
+
+def is_unpriced(model: Model) -> bool:
+    """Whether it is an adapter whose cost is known only if its replies state one."""
+    return model.price is None and not model.knows_cost
 
 
 def _text(value: Any) -> str:
@@ -132,10 +138,18 @@ class Start:
             if budget is not None:
                 system, own = settings.systems[IT], section["systems"][IT]
                 judge = own.get("judge") or section.get("judge", {})
-                for kind, values in ((system, own), (settings.judge_of(system), judge)):
+                # `budget_usd` is refused for an adapter without `price`, which may report no cost.
+                # A sweep can allow it, because it stops at the first cost that is unknown.
+                unpriced = isinstance(system, Model) and is_unpriced(system)
+                limited = [(settings.judge_of(system), judge)]
+                if not unpriced:
+                    limited.append((system, own))
+                for kind, values in limited:
                     if kind and kind.costs_money() and "budget_usd" in type(kind).model_fields:
                         values["budget_usd"] = budget
                 settings = validated(self.track, section)
+                if unpriced and system.costs_money():
+                    settings = with_system(settings, budget_usd=budget)
         except BadInput as error:
             shown = " ".join(map("=".join, choice.items()))
             raise BadInput(f"with {shown}: {error}") from None

@@ -32,6 +32,10 @@ class ToolFailed(Incomplete):
     """The program that is being measured crashed, hung or gave no report."""
 
 
+class BatchUnderWay(Incomplete):
+    """A batch is submitted, and the run was told not to wait for it."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """The remedy for a word that is not among `choices`."""
     known = sorted(set(choices))

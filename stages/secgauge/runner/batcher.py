@@ -10,7 +10,7 @@ from typing import cast
 
 from secgauge import providers
 from secgauge.core.digest import digest
-from secgauge.core.errors import BadInput, Incomplete, SecgaugeError
+from secgauge.core.errors import BadInput, BatchUnderWay, Incomplete, SecgaugeError
 from secgauge.providers.batches import Batch, BatchApi, BatchProvider, Result
 from secgauge.providers.failures import Transient
 from secgauge.providers.messages import Json, Request
@@ -85,9 +85,7 @@ class Batcher:
                     return
                 if not self._settings.batch_wait and all(it.batch_id for it in waiting):
                     names = ", ".join(str(it.batch_id) for it in waiting)
-                    raise Incomplete(
-                        f"the batch {names} is under way; run the same command later to collect it"
-                    )
+                    raise BatchUnderWay(f"the batch {names} is under way; collect it later")
                 if not self._settings.batch_wait and any(map(self._is_overdue, waiting)):
                     raise Incomplete(
                         "a batch that may be ours is under way; run the same command later"

@@ -27,6 +27,8 @@ class Spending:
     usd: float = 0.0
     cap: float | None = None
     """A limit on all of a command's paid work together."""
+    limit_name: str | None = None
+    """What an error calls the limit, if the command has one of its own."""
     batches: dict[str, float] = field(default_factory=dict)
     """The part of `usd` that each batch accounts for."""
 
@@ -85,6 +87,7 @@ class Budget:
         """The error for a request that does not fit."""
         limit = self._settings.budget_usd
         name = "the CI's budget" if limit == self._spending.cap else "`budget_usd`"
+        name = self._spending.limit_name or name
         return Incomplete(
             f"another call could pass {name} (${self._spending.usd:.4f} of ${limit:g} is spent, "
             f"and the next may cost ${self._to_set_aside(request, in_batch):.4f})"

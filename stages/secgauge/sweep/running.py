@@ -12,11 +12,13 @@ from secgauge.compare.guards import Criteria
 from secgauge.compare.ranks import compare_systems
 from secgauge.compare.verdict import Comparison
 from secgauge.core.digest import digest, digest_bytes
-from secgauge.core.errors import BadInput
+from secgauge.core.errors import BadInput, BatchUnderWay, Incomplete
 from secgauge.core.tables import Table
+from secgauge.execute.source.settings import Sourced
 from secgauge.pipeline import places, preflight, steps
 from secgauge.pipeline.boards import Boards
 from secgauge.pipeline.evaluation import Evaluation
+from secgauge.providers.served import Batchable
 from secgauge.report.scoreboard import Scoreboard
 from secgauge.runner.progress import Progress
 from secgauge.runner.work import Runner
@@ -43,6 +45,12 @@ class Variant:
 
     def predicting(self) -> dict[str, Any]:
         return self.settings.predicting(self.settings.systems[IT])
+
+
+def with_system(settings: TrackSettings, **changes: Any) -> TrackSettings:
+    """A variant's settings with these keys of its system changed, and not validated again."""
+    system = settings.systems[IT].model_copy(update=changes)
+    return settings.model_copy(update={"systems": {IT: system}})
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,7 @@ class Sweep:
         self.calls = 0
         """How many were bought so far, of systems and judges."""
         self._watch, self._runner = runner.watch, replace(runner, watch=self._counting)
+        _refuse_idle_sources(variants)
         self.cases = self._shared_cases()
         self.parts = holdout.divide(track, self.cases.frame, holdout_share, seed)
         settings = variants[INCUMBENT].settings
@@ -112,9 +121,11 @@ class Sweep:
 
     @contextmanager
     def _counting(self, progress: Progress) -> Iterator[None]:
-        with self._watch(progress):
-            yield
-        self.calls += progress.calls
+        try:
+            with self._watch(progress):
+                yield
+        finally:
+            self.calls += progress.calls
 
     def evaluation(self, number: int, clusters: Sequence[str]) -> Evaluation:
         """One variant on the cases of these clusters."""
@@ -150,6 +161,7 @@ class Sweep:
         """The variants on these clusters. They share a scorer, so the controls are graded once."""
         evaluations = {number: self.evaluation(number, clusters) for number in numbers}
         scorer = evaluations[INCUMBENT].scorer(IT)
+        _submit_batches(list(evaluations.values()))
         for number, evaluation in evaluations.items():
             evaluation.done["scorer", IT] = scorer
             if evaluation.score(IT, IT).values["cost_usd"] is None:
@@ -215,6 +227,37 @@ class Sweep:
             "place": digest([path, dataset.split, sorted(dataset.only)]),
             "content": digest_bytes(inputs.write_ndjson().encode()),
         }
+
+
+def _refuse_idle_sources(variants: Sequence[Variant]) -> None:
+    """Raise if two variants would pay to run one program, which only `setup` runs from a copy."""
+    seen: dict[str, Variant] = {}
+    for variant in variants:
+        system = variant.settings.systems[IT]
+        if "source" not in variant.choice or not isinstance(system, Sourced) or system.setup:
+            continue
+        other_choices = digest({k: v for k, v in variant.choice.items() if k != "source"})
+        if (twin := seen.setdefault(other_choices, variant)) is not variant:
+            raise BadInput(
+                f"--vary: {twin.name} and {variant.name} run the same program, since without "
+                "`setup`, `source` only says which files count; vary `command` instead"
+            )
+
+
+def _submit_batches(evaluations: Sequence[Evaluation]) -> None:
+    """Submit every variant's batch before any is waited for, since each may take a day."""
+    for evaluation in evaluations:
+        system = evaluation.settings.systems[IT]
+        if not (isinstance(system, Batchable) and system.batch):
+            continue
+        not_waiting = with_system(evaluation.settings, batch_wait=False)
+        try:
+            replace(evaluation, settings=not_waiting).predictions(IT, IT)
+        except BatchUnderWay:
+            continue
+        except Incomplete:
+            # Collecting the earlier batches may free enough budget. Scoring raises it if not.
+            return
 
 
 def _side(evaluation: Evaluation) -> Side[Any]:
