@@ -12,6 +12,7 @@ from typing import Any, Self
 from secgauge import tracks
 from secgauge.cli.options import Values, assign, one_off_section, parse_judge, validated
 from secgauge.core.errors import BadInput, suggest
+from secgauge.core.settings import Kind
 from secgauge.core.yaml_editing import put
 from secgauge.pipeline import matrix
 from secgauge.pipeline.params import PARAMS, load_params, read_params, read_yaml
@@ -141,7 +142,7 @@ class Start:
                 # `budget_usd` is refused for an adapter without `price`, which may report no cost.
                 # A sweep can allow it, because it stops at the first cost that is unknown.
                 unpriced = isinstance(system, Model) and is_unpriced(system)
-                limited = [(settings.judge_of(system), judge)]
+                limited: list[tuple[Kind | None, Values]] = [(settings.judge_of(system), judge)]
                 if not unpriced:
                     limited.append((system, own))
                 for kind, values in limited:
