@@ -160,3 +160,12 @@ def test_scabenchs_files_and_sarif_are_read():
     ]
     assert findings == [("f", "low"), ("rule@A.sol:1", "high"), ("rule@A.sol:1#2", "informational")]
     assert done.pick("cases", "clusters") == [2, 2]
+
+
+@pytest.mark.parametrize(
+    ("second", "total"),
+    [({"cost_usd": 2}, 3.5), ({"cost_usd": 2, "error": "timeout"}, 3.5), ({}, None)],
+)
+def test_the_costs_of_stored_audits_add_up_if_all_are_known(second, total):
+    audits = [audit("c", "a") | {"cost_usd": 1.5}, audit("d", "a") | second]
+    assert score([contest("c", "a"), contest("d", "a")], audits).pick("cost_usd") == [total]

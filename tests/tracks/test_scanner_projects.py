@@ -156,6 +156,26 @@ def test_a_repository_is_scanned_at_its_commit():
     assert f"the commit {'1' * 40} is missing" in run("scanner", data, scanner()).error()
 
 
+@pytest.mark.parametrize("key", ["expected", "safe"])
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [({"file": "typo.py"}, "no file 'typo.py'"), ({"line": 900, "end_line": 900}, "no line 900")],
+)
+def test_a_label_that_is_not_in_the_repository_is_refused(key, change, words):
+    record = repository()
+    data = jsonl("d.jsonl", [record | {key: [record["expected"][0] | change]}])
+    assert words in run("scanner", data, scanner()).error()
+    assert not Path("seen.log").exists()
+
+
+def test_a_stored_report_gives_its_cost_unless_a_metrics_file_does():
+    write("reports/shop/run.json", json.dumps({"findings": [], "cost_usd": 2}))
+    data, system = jsonl("d.jsonl", [case()]), "findings:reports/{case}"
+    assert run("scanner", data, system).pick("cost_usd") == [2]
+    write("reports/shop/run.metrics.json", json.dumps({"cost_usd": 3}))
+    assert run("scanner", data, system).pick("cost_usd") == [3]
+
+
 @pytest.mark.parametrize(
     ("changes", "words"),
     [

@@ -59,6 +59,7 @@ def _first_number(line: object) -> int | None:
 
 
 _Line = Annotated[int | None, BeforeValidator(_first_number, json_schema_input_type=Any)]
+Cost = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
 class FindingRecord(Record):
@@ -95,6 +96,7 @@ class _PlacedFinding(FindingRecord):
 class _Report(Record):
     findings: list[_PlacedFinding] | None = None
     error: MaybeFilled = None
+    cost_usd: Cost | None = None
 
 
 class Audit(Record):
@@ -106,15 +108,17 @@ class Audit(Record):
     error: MaybeFilled = None
     unread: list[str] = []
     """The files that the auditor says it could not read."""
+    cost_usd: Cost | None = None
+    """What the audit cost, in US dollars."""
 
-    def report(self, where: str) -> Report | None:
-        """None for an audit that failed."""
+    def report(self, where: str) -> Report:
+        """An audit that failed is `unrecorded`, and keeps its cost."""
         placed = ((f"{where}, finding {n}", each) for n, each in enumerate(self.findings, 1))
         findings = [each.finding() for _, each in unique(placed, lambda finding: finding.id)]
         if self.error is not None or self.files_analyzed == 0:
-            return None
+            return Report(cost_usd=self.cost_usd)
         status = Status.SKIPPED if self.unread else Status.OK
-        return Report(status, findings, unread=self.unread or None)
+        return Report(status, findings, self.cost_usd, unread=self.unread or None)
 
 
 def parse_report(text: str, name: str) -> Report:
@@ -126,7 +130,7 @@ def parse_report(text: str, name: str) -> Report:
         raise BadInput(
             f"{name}: {written.error or 'has neither `findings` nor `runs` nor `results`'}"
         )
-    return Audit(contest=name, findings=written.findings).report(name) or Report()
+    return Audit(contest=name, findings=written.findings, cost_usd=written.cost_usd).report(name)
 
 
 def scanner_report(text: str, name: str) -> Report | None:
@@ -141,7 +145,7 @@ def scanner_report(text: str, name: str) -> Report | None:
     return None
 
 
-def read_audits(path: Path) -> dict[str, Report | None]:
+def read_audits(path: Path) -> dict[str, Report]:
     """By the name of what was audited."""
     audits = dict(audit for _, audit in unique(_audits(path), lambda audit: audit[0]))
     if not audits:
@@ -151,7 +155,7 @@ def read_audits(path: Path) -> dict[str, Report | None]:
     return audits
 
 
-def _audits(path: Path) -> Iterator[Placed[tuple[str, Report | None]]]:
+def _audits(path: Path) -> Iterator[Placed[tuple[str, Report]]]:
     for file in files_in(path, ".json", ".jsonl", ".sarif"):
         if file.suffix.lower() == ".sarif":
             yield str(file), (file.stem, whole_report(sarif.read_sarif(file)))

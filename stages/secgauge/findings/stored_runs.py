@@ -57,4 +57,4 @@ def _run(files: list[Path]) -> Report:
             cost = read_document(file, _Costs).cost_usd
         else:
             report = parse_report(read_text(file), str(file))
-    return replace(report, cost_usd=cost)
+    return report if cost is None else replace(report, cost_usd=cost)

@@ -11,7 +11,7 @@ from secgauge.core.records import Record, parse_document
 from secgauge.core.status import Status
 from secgauge.execute.executor import CODE, Job
 from secgauge.findings import vigilo
-from secgauge.findings.audits import parse_report
+from secgauge.findings.audits import Cost, parse_report
 from secgauge.findings.finding import Report
 from secgauge.systems.program import Program
 
@@ -36,7 +36,7 @@ class Auditor(Program):
 class _Account(Record):
     """What an agent's report says of the audit itself."""
 
-    cost_usd: Annotated[float, Field(ge=0, allow_inf_nan=False)] | None = None
+    cost_usd: Cost | None = None
     files_analyzed: int | None = None
     unread: list[str] | None = None
 

@@ -83,7 +83,7 @@ class Findings(FromFile):
             return f"{self.path / self.pattern} has {len(files)} files"
         return f"{self.path} has {len(self._audits())} audits"
 
-    def _audits(self) -> dict[str, Report | None]:
+    def _audits(self) -> dict[str, Report]:
         """A folder with Vigilo's findings holds a project's code too, whose JSON is no audit."""
         folders = vigilo_folders(self.path).items()
         return {name: vigilo_report(folder) for name, folder in folders} or read_audits(self.path)

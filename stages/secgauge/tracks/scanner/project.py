@@ -56,6 +56,8 @@ class CodeProject:
     """The case's `project` column."""
     address: str | None
     cache: Path
+    labels: Sequence[Row] = ()
+    """To check against a repository's files once they are fetched. No part of `key`."""
 
     @cached_property
     def key(self) -> str:
@@ -85,7 +87,20 @@ class CodeProject:
             self._write_commit(target)
         patterns = _with_defaults(self.stored["withhold"])
         withheld = withholding.withhold(target, patterns, _DOCUMENTS)
-        return Checkout([], files_under(target), withheld)
+        files = files_under(target)
+        if self.stored["commit"]:
+            self._check_labels(target, files)
+        return Checkout([], files, withheld)
+
+    def _check_labels(self, target: Path, files: Collection[str]) -> None:
+        """Refuse a label on a file or line that is not there, which every system would miss."""
+        where = f"{self.stored['name']} at {self.stored['commit']}"
+        for label in self.labels:
+            file, line = label["file"], label["line"]
+            if file not in files:
+                raise BadInput(f"{where}: there is no file {file!r}; give its path from the top")
+            if line and line > (lines := len((target / file).read_bytes().splitlines())):
+                raise BadInput(f"{where}: {file} has {lines} lines, so no line {line}; correct it")
 
     def _write_commit(self, target: Path) -> None:
         repository, name = git.Repository(str(self.address), self.cache), self.stored["name"]

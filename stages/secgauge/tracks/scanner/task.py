@@ -73,6 +73,13 @@ class ScannerTask(Task):
     def __init__(self, inputs: pl.DataFrame, settings: ScannerSettings, runner: Runner) -> None:
         super().__init__(inputs, runner)
         self._settings = settings
+        self._labels: defaultdict[str, list[Row]] = defaultdict(list)
+
+    def keep_from_systems(self, cases: pl.DataFrame) -> None:
+        """Note the labels to check in each repository. A public suite's stand as published."""
+        own = cases.filter(pl.col("address").is_not_null() & pl.col("matching").is_null())
+        for project, expected, safe in own["project", "expected", "safe"].iter_rows():
+            self._labels[project["name"]] += [it for it in expected + (safe or []) if it["file"]]
 
     def fixtures(self) -> dict[str, Fixture]:
         if self.inputs["project"].is_not_null().any():
@@ -94,7 +101,9 @@ class ScannerTask(Task):
     def _projects(self) -> dict[str, CodeProject]:
         cache = self.runner.journal.with_name("checkouts")
         return {
-            stored["name"]: CodeProject(family, stored, address, cache)
+            stored["name"]: CodeProject(
+                family, stored, address, cache, self._labels[stored["name"]]
+            )
             for family, stored, address in self.inputs["family", "project", "address"].iter_rows()
             if stored
         }
