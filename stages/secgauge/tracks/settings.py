@@ -57,10 +57,10 @@ class Dataset(Settings):
     limit: PositiveInt | None = None
     """Use a random sample of this many cases, or contests. Its scores are marked `partial`."""
     seed: int = 0
+    """The seed of the sample that `limit` takes."""
     split: Annotated[Split | None, Folded] = None
     """Which part of the file to take. The private part is a private dataset."""
     private_share: Share = 0.2
-    """The share of the clusters (of repositories, for pairs) that a hash makes private."""
     """The seed of the sample that `limit` takes."""
 
     # DVC watches the path itself.
