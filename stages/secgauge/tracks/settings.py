@@ -61,7 +61,7 @@ class Dataset(Settings):
     split: Annotated[Split | None, Folded] = None
     """Which part of the file to take. The private part is a private dataset."""
     private_share: Share = 0.2
-    """The seed of the sample that `limit` takes."""
+    """The share of the clusters (of repositories, for pairs) that a hash makes private."""
 
     # DVC watches the path itself.
     operational = {"path", "keep_in_git"}
