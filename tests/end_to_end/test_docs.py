@@ -1,6 +1,6 @@
 """Each page's `sh` and `python` blocks run, in order, with a stand-in for every model.
 
-A block that needs a public repository or a hosted service is marked `shell`, and is not run.
+A block that needs another repository or a hosted service is marked `shell`, and is not run.
 """
 
 import json
