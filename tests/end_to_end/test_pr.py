@@ -59,10 +59,11 @@ def test_each_side_runs_in_its_own_tree_from_any_folder(tmp_path, folder):
     write(repo.top / "src/matching.py", "def matches(word, text):\n    return False\n")
     found = result(repo.pr("--json", folder=folder, RUNS=str(tmp_path / "log")), 1)
     assert (found["base"], found["counts"]["broken"]) == (1, 12)
-    places = {original: Path(current) for current, original in runs(tmp_path / "log")}
-    assert places[None] == repo.workspace
-    assert not places[str(repo.top)].is_relative_to(repo.top)
-    assert not places[str(repo.top)].exists()
+    places = [Path(current) for current in runs(tmp_path / "log")]
+    places.remove(repo.workspace)
+    (base,) = places
+    assert not base.is_relative_to(repo.top)
+    assert not base.exists()
 
 
 def test_a_named_base_is_where_the_branch_left_it(repo):

@@ -15,7 +15,7 @@ from matching import matches
 here = pathlib.Path(__file__).parent
 if log := os.environ.get("RUNS"):
     with open(log, "a") as file:
-        print(json.dumps([os.getcwd(), os.environ.get("SECGAUGE_ORIGINAL_TREE")]), file=file)
+        print(json.dumps(os.getcwd()), file=file)
 rules = [json.loads(file.read_text()) for file in sorted(here.parent.glob("rules/*.json"))]
 results = [
     {
