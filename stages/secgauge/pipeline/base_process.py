@@ -3,6 +3,7 @@
 A process has one current folder, and each side needs its own.
 """
 
+import gc
 import os
 import pickle
 import signal
@@ -48,10 +49,13 @@ def _end_with_parent() -> None:
 
 
 def _main(file: Path) -> None:
+    # Most of this process is imports, and searching them for garbage would only delay its end.
+    gc.set_threshold(200_000)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     work = pickle.loads(file.read_bytes())
     file.write_bytes(pickle.dumps({key: call() for key, call in work.items()}))
+    gc.freeze()
 
 
 if __name__ == "__main__":
