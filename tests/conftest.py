@@ -28,6 +28,8 @@ def clean_environment(tmp_path_factory):
         for name in list(os.environ):
             if name.startswith(FOREIGN) or name.upper().endswith(("_API_KEY", "_PROXY")):
                 patch.delenv(name)
+        # `secgauge pr` pays on other terms in CI, and the tests of that set it themselves.
+        patch.delenv("CI", raising=False)
         for name in ("DVC_SITE_CACHE_DIR", "DVC_GLOBAL_CONFIG_DIR", "DVC_SYSTEM_CONFIG_DIR"):
             patch.setenv(name, str(home / name))
         (home / "gitconfig").write_text("[user]\nname = tests\nemail = tests@example.invalid\n")
